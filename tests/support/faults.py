@@ -1,5 +1,6 @@
 """Runs a commit, and makes something happen at a chosen moment of it."""
 
+import inspect
 import os
 import pickle
 import signal
@@ -14,6 +15,7 @@ from lspedit.text.diff import between
 from lspedit.text.document import Document
 
 _CHANGING = {"link", "rename", "unlink", "mkdir", "rmdir", "chmod", "write", "truncate", "fsync", "fcntl"}
+_WRITERS = tuple(os.path.dirname(inspect.getfile(each)) for each in (commit, linux))
 
 
 def edit(path, old, new, moved_to=None):
@@ -23,19 +25,21 @@ def edit(path, old, new, moved_to=None):
 
 @contextmanager
 def watching(see):
-    """Call `see` with the name of each call that changes the file system, just before it."""
+    """Call `see` with the name of each call that changes the file system, just before it. Yields those names."""
+    found = []
 
     def profile(frame, event, function):
         if frame.f_code is linux.end_lease.__code__:
             return
-        if event == "c_call" and function.__name__ in _CHANGING and "documents" in frame.f_code.co_filename:
+        if event == "c_call" and function.__name__ in _CHANGING and frame.f_code.co_filename.startswith(_WRITERS):
+            found.append(function.__name__)
             see(function.__name__)
         elif event == "call" and frame.f_code in (linux.exchange.__code__, linux.rename_if_free.__code__):
             see(frame.f_code.co_name)
 
     sys.setprofile(profile)
     try:
-        yield
+        yield found
     finally:
         sys.setprofile(None)
 
@@ -57,8 +61,11 @@ def land(project, *files, see=lambda name: None, operation="write"):
     with project.workspace.calling() as call:
         for file in files:
             assert call.snapshot.document(file.path) == file.before
-        with watching(see):
-            return commit(Change(files), call.snapshot, call.store, operation=operation, door="python", save=False)
+        with watching(see) as found:
+            done = commit(Change(files), call.snapshot, call.store, operation=operation, door="python", save=False)
+    is_on_disk = any(call.snapshot.where(file.path) == "disk" for file in files)
+    assert found or not is_on_disk, f"No call that changes the file system was seen in {_WRITERS}"
+    return done
 
 
 def die():
