@@ -14,9 +14,9 @@ from functools import lru_cache
 from corpus import debian_package, npm_package, pypi_wheel
 
 from lspedit.results import Refusal
-from lspedit.syntax.block_edits import BlockOp, block_edits
-from lspedit.syntax.blocks import find_blocks, walk
-from lspedit.syntax.errors import new_errors
+from lspedit.syntax.blocks.edits import BlockOp, block_edits
+from lspedit.syntax.blocks.find import find_blocks, walk
+from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.parsing import parse, parse_after
 from lspedit.text.change import FileChange, in_order

@@ -20,8 +20,8 @@ from rename_projects import PROJECTS
 from scratch import scratch_folder
 
 import lspedit
-from lspedit.operations.symbols.survey import is_test
-from lspedit.syntax.blocks import walk
+from lspedit.refactor.references.survey import is_test
+from lspedit.syntax.blocks.find import walk
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document
 

@@ -229,6 +229,11 @@ OPERATIONS: dict[str, type[Arguments]] = {
 }
 
 
+def line_or_name(at: str | int) -> str | int:
+    """Callers often quote a line number."""
+    return int(at) if isinstance(at, str) and at.isascii() and at.isdecimal() and len(at) < 12 else at
+
+
 def op_name(op: type[_Op]) -> str:
     return str(op.__struct_config__.tag)
 

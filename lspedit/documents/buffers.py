@@ -11,10 +11,10 @@ import msgspec
 
 from lspedit.documents import attachment
 from lspedit.documents.attachment import Apply, Held, Hold, Outcome, Question, Save, TakeBack, fingerprint, plain
-from lspedit.documents.moved import Moved
+from lspedit.documents.disk import Moved
 from lspedit.documents.root import Root
 from lspedit.results import Refusal
-from lspedit.settings.sockets import socket_address
+from lspedit.system.sockets import socket_address
 from lspedit.text.change import FileChange
 from lspedit.text.document import BOM, EMPTY, Document, Edit
 

@@ -8,8 +8,17 @@ from typing import Literal
 
 from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.results import Refusal
-from lspedit.store.locks import attempts
+from lspedit.system.locks import attempts
 from lspedit.text.document import Document
+
+
+class Moved(Exception):
+    """A document changed after its snapshot was taken. Nothing of the change remains, so it can be checked again."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.path = path
+
 
 TEMPORARY_PREFIX = ".lspedit-"
 """Starts the name of each file that a commit keeps beside its own for a moment."""

@@ -8,9 +8,9 @@ import time
 from lspedit.documents.disk import TEMPORARY_PREFIX, read_bytes
 from lspedit.documents.protection import DEPENDENCY_FOLDERS, VERSION_CONTROL, marks_of
 from lspedit.documents.root import Root
-from lspedit.documents.watch import Watch
 from lspedit.results import Refusal
 from lspedit.settings.globs import matches
+from lspedit.system.watch import Watch
 from lspedit.text.document import Document
 
 Stamp = tuple[int, ...]

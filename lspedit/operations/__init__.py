@@ -1,1 +1,1 @@
-"""A module per operation, the guards, and the `Workspace` that ties them together."""
+"""A module per operation, and the `Workspace` that runs them."""

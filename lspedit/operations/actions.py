@@ -3,20 +3,18 @@
 from itertools import islice
 from typing import Any
 
-from lspedit.arguments import Actions
+from lspedit.arguments import Actions, line_or_name
 from lspedit.lsp.catalog import no_server
-from lspedit.operations.call import Call
-from lspedit.operations.draft import line_now
-from lspedit.operations.offers import Offer, Region, by_title, edit_of, offers_for
-from lspedit.operations.proposal import Proposal
-from lspedit.operations.selectors import check_range, line_or_name, parsed_or_refuse
-from lspedit.operations.server_edits import settled_change
-from lspedit.operations.sessions import open_session, session_with
-from lspedit.operations.staleness import require_current
-from lspedit.operations.symbols.problems import introduced
-from lspedit.operations.symbols.witness import Witness
+from lspedit.operations.selectors import check_range, parsed_or_refuse
+from lspedit.pipeline.call import Call, line_now
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.staleness import require_current
+from lspedit.refactor.actions import Offer, Region, by_title, edit_of, offers_for
+from lspedit.refactor.diagnostics import introduced
+from lspedit.refactor.references.witness import Witness
+from lspedit.refactor.sessions import open_session, session_with, settled_change
 from lspedit.results import Action, Problem, Refusal, Result
-from lspedit.syntax.blocks import find_block
+from lspedit.syntax.blocks.find import find_block
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.tokens import Span, before_space, past_space
 from lspedit.text.change import Change

@@ -5,11 +5,11 @@ import contextlib
 from msgspec.structs import replace
 
 from lspedit.arguments import Apply, Changing
-from lspedit.operations.call import Call
 from lspedit.operations.dispatch import outcome_of
-from lspedit.operations.plans import keep_plan, open_plan, spend_plan
-from lspedit.operations.proposal import Proposal
-from lspedit.operations.road import land
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.land import land
+from lspedit.pipeline.plans import keep_plan, open_plan, spend_plan
+from lspedit.pipeline.proposal import Proposal
 from lspedit.results import File, Refusal, Result
 from lspedit.text.unified import unified
 

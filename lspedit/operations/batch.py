@@ -8,15 +8,14 @@ from msgspec.structs import replace
 
 from lspedit.arguments import Actions, Batch, Changing, Step, Write, name_of
 from lspedit.limits import STEPS_PER_BATCH
-from lspedit.operations.call import Call
 from lspedit.operations.dispatch import outcome_of
-from lspedit.operations.draft import Draft
-from lspedit.operations.impact import check_callers
-from lspedit.operations.plans import keep_plan
-from lspedit.operations.proposal import Proposal
-from lspedit.operations.road import GUARDS
-from lspedit.operations.rows import move_back, rows_of
-from lspedit.operations.staleness import check_versions, current_receipt
+from lspedit.pipeline.call import Call, Draft
+from lspedit.pipeline.land import GUARDS
+from lspedit.pipeline.plans import keep_plan
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.reports import move_back, rows_of
+from lspedit.pipeline.staleness import check_versions, current_receipt
+from lspedit.refactor.callers.impact import check_callers
 from lspedit.results import Refusal, Result
 from lspedit.text.change import Change
 from lspedit.text.compose import composed

@@ -1,10 +1,10 @@
 """`callers`: lists a symbol's uses, each with a verdict."""
 
 from lspedit.arguments import Callers
-from lspedit.operations.call import Call
-from lspedit.operations.symbols.target import find_target, origins_of, witness_for
-from lspedit.operations.symbols.usage import usages
-from lspedit.operations.symbols.verdicts import Ruling, caller_rows
+from lspedit.pipeline.call import Call
+from lspedit.refactor.callers.usage import usages
+from lspedit.refactor.callers.verdicts import Ruling, caller_rows
+from lspedit.refactor.references.target import find_target, origins_of, witness_for
 from lspedit.results import Result
 
 

@@ -5,8 +5,8 @@ from importlib import import_module
 from msgspec.structs import replace
 
 from lspedit.arguments import Arguments, name_of
-from lspedit.operations.call import Call
-from lspedit.operations.proposal import Proposal
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
 from lspedit.results import Result
 
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lspedit.arguments import History
 from lspedit.documents.private import refuse_private
-from lspedit.operations.call import Call
+from lspedit.pipeline.call import Call
 from lspedit.results import File, PastChange, PastVersion, Refusal, Result
 from lspedit.store.journal import Entry
 from lspedit.text.change import FileChange

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from lspedit.arguments import Read
 from lspedit.limits import FILES_PER_CHANGE
-from lspedit.operations.call import Call
-from lspedit.operations.guards.files import refuse_binary
-from lspedit.operations.provenance import notice
 from lspedit.operations.selectors import Selection, select
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.guards import refuse_binary
+from lspedit.pipeline.record import notice
 from lspedit.results import File, Refusal, Result
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import readable
@@ -102,7 +102,7 @@ def _plain(selection: Selection) -> Iterator[tuple[int, bytes]]:
 
 
 def _outline(selection: Selection) -> list[int]:
-    from lspedit.syntax.outline import outline_lines
+    from lspedit.syntax.blocks.outline import outline_lines
     from lspedit.syntax.parsing import parse
 
     parsed = parse(selection.path, selection.document)
@@ -110,7 +110,7 @@ def _outline(selection: Selection) -> list[int]:
 
 
 def _stripped(selection: Selection) -> Rows:
-    from lspedit.syntax.outline import without_comments
+    from lspedit.syntax.blocks.outline import without_comments
     from lspedit.syntax.parsing import parse
 
     if parsed := parse(selection.path, selection.document):

@@ -4,15 +4,15 @@ from typing import Any
 
 from lspedit.arguments import Rename, Unresolved
 from lspedit.lsp.session import Session
-from lspedit.operations.call import Call
-from lspedit.operations.proposal import Proposal
-from lspedit.operations.server_edits import checked_change
-from lspedit.operations.symbols.claims import claims_in, server_rename
-from lspedit.operations.symbols.renaming import Renaming
-from lspedit.operations.symbols.survey import in_text_order
-from lspedit.operations.symbols.target import Target, find_target, origins_of, target_at, witness_for
-from lspedit.operations.symbols.tracing import trace
-from lspedit.operations.symbols.witness import Witness
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.refactor.references.survey import in_text_order
+from lspedit.refactor.references.target import Target, find_target, origins_of, target_at, witness_for
+from lspedit.refactor.references.tracing import trace
+from lspedit.refactor.references.witness import Witness
+from lspedit.refactor.rename.claims import claims_in, server_rename
+from lspedit.refactor.rename.renaming import Renaming
+from lspedit.refactor.sessions import checked_change
 from lspedit.results import Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.text.change import Change

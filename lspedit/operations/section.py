@@ -18,9 +18,10 @@ from lspedit.arguments import (
     Replace,
     ReplaceBlock,
     ReplaceText,
+    line_or_name,
 )
-from lspedit.operations.call import Receipt
-from lspedit.operations.selectors import check_range, line_or_name, parsed_or_refuse
+from lspedit.operations.selectors import check_range, parsed_or_refuse
+from lspedit.pipeline.call import Receipt
 from lspedit.results import Refusal
 from lspedit.text.change import in_order
 from lspedit.text.content import content_lines, keep_open_end, replace_lines
@@ -110,8 +111,8 @@ class SectionEdits:
     def _block_edits(self, ops: list[BlockOp]) -> list[list[Edit]]:
         if not ops:
             return []
-        from lspedit.syntax import block_edits as blocks
-        from lspedit.syntax.blocks import find_block
+        from lspedit.syntax.blocks import edits as blocks
+        from lspedit.syntax.blocks.find import find_block
 
         parsed = parsed_or_refuse(self._path, self._document)
         resolved = []

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from lspedit.documents.root import Root
-from lspedit.operations.call import Call
+from lspedit.pipeline.call import Call
 from lspedit.results import Refusal
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import Document
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from lspedit.syntax.parsing import Parsed
 
 _RANGE = re.compile(r"#L?([0-9]{1,12})(?:-L?([0-9]{1,12})?)?")
-_NUMBER = re.compile(r"[0-9]{1,11}")
 _ENTRIES_LISTED = 100
 _BYTES_PER_LINE_NUMBER = 5
 
@@ -61,11 +60,6 @@ def split_selector(root: Root, cwd: str | None, given: str) -> tuple[str, str]:
     return given[:cut], given[cut:]
 
 
-def line_or_name(at: str | int) -> str | int:
-    """Callers often quote a line number."""
-    return int(at) if isinstance(at, str) and _NUMBER.fullmatch(at) else at
-
-
 def check_range(path: str, document: Document, first: int, last: int) -> None:
     if not 1 <= first <= last:
         raise Refusal(
@@ -86,7 +80,7 @@ def parsed_or_refuse(path: str, document: Document) -> "Parsed":
 
 
 def _block_lines(path: str, document: Document, selector: str) -> Coverage:
-    from lspedit.syntax.blocks import find_block, find_blocks
+    from lspedit.syntax.blocks.find import find_block, find_blocks
 
     parsed = parsed_or_refuse(path, document)
     blocks = find_blocks(parsed, selector)

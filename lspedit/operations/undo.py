@@ -1,9 +1,9 @@
 """`undo`: a new change that takes back an old one, merged with all that came later."""
 
 from lspedit.arguments import Undo
-from lspedit.operations.call import Call
 from lspedit.operations.history import recorded, recorded_files
-from lspedit.operations.proposal import Proposal
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
 from lspedit.results import Refusal
 from lspedit.text.change import Change
 from lspedit.text.diff import between

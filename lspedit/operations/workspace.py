@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 
 from lspedit import arguments as declared
 from lspedit.arguments import Arguments, Changing, parse_arguments
-from lspedit.documents.recovery import recover
 from lspedit.documents.root import Root, default_root
 from lspedit.documents.snapshot import Snapshot
-from lspedit.operations.call import Call
 from lspedit.operations.dispatch import outcome_of
-from lspedit.operations.proposal import Proposal
-from lspedit.operations.reader import Reader
-from lspedit.operations.rows import fill_rows
+from lspedit.pipeline.call import Call, Reader
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.recovery import recover
+from lspedit.pipeline.reports import fill_rows
 from lspedit.progress import Progress
 from lspedit.results import Refusal, Result
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
+from lspedit.text.change import Change
 
 if TYPE_CHECKING:
     from lspedit.lsp.servers import Servers
@@ -109,16 +109,18 @@ class Workspace:
                     store.notes += recover(self.root, store)
                     snapshot = Snapshot(self.root, configuration, store.folder)
                     servers = partial(self._servers_for, configuration)
-                    yield Call(snapshot, store, self._reader, servers, self._door, progress or Progress())
+                    yield Call(
+                        snapshot, store, self._reader, servers, _list_callers, self._door, progress or Progress()
+                    )
             finally:
                 store.maintain(configuration.history)
 
     def _servers_for(self, configuration: Configuration) -> "Servers":
-        from lspedit.lsp.servers import Servers
+        from lspedit.service.servers import SharedServers
 
         if self._servers and self._servers[1] != configuration:
             self._stop_servers()
-        self._servers = self._servers or (Servers(self.root.path, configuration, self._commands), configuration)
+        self._servers = self._servers or (SharedServers(self.root.path, configuration, self._commands), configuration)
         return self._servers[0]
 
     def _stop_servers(self) -> None:
@@ -144,7 +146,7 @@ def _carry_out(call: Call, arguments: Arguments) -> Result:
     try:
         outcome = outcome_of(call, arguments)
         if isinstance(outcome, Proposal):
-            from lspedit.operations.road import land
+            from lspedit.pipeline.land import land
 
             assert isinstance(arguments, Changing)
             return land(call, arguments, outcome)
@@ -154,3 +156,13 @@ def _carry_out(call: Call, arguments: Arguments) -> Result:
     if outcome.status == "ok":
         fill_rows(call, outcome)
     return outcome
+
+
+def _list_callers(call: Call, proposal: Proposal, change: Change) -> None:
+    from lspedit.syntax.blocks.signatures import changed_definitions
+
+    if any(changed_definitions(file) for file in change.files):
+        from lspedit.refactor.callers.impact import check_callers
+
+        impact = check_callers(call, change, 2.0)
+        proposal.callers, proposal.problems = impact.callers, impact.problems or None

@@ -18,14 +18,13 @@ from lspedit.arguments import (
     Write,
 )
 from lspedit.limits import FILES_PER_CHANGE, OPS_PER_SECTION
-from lspedit.operations.call import Call, Receipt
-from lspedit.operations.draft import line_now
-from lspedit.operations.guards.files import refuse_binary
-from lspedit.operations.proposal import Proposal
 from lspedit.operations.section import SectionEdits
-from lspedit.operations.staleness import current_receipt, stale
+from lspedit.pipeline.call import Call, Receipt, line_now
+from lspedit.pipeline.guards import refuse_binary
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.staleness import current_receipt, stale
 from lspedit.results import Refusal
-from lspedit.syntax.errors import is_past_checking
+from lspedit.syntax.errors.check import is_past_checking
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between, edited_lines
@@ -180,7 +179,7 @@ def _destination(call: Call, path: str, ops: list[Op]) -> str | None:
 
 
 def _with_importers(call: Call, proposal: Proposal, arguments: Write) -> Proposal:
-    from lspedit.operations.move import with_importers
+    from lspedit.refactor.move.importers import with_importers
 
     own = {file.path: file for file in proposal.change.files}
     proposal.searched = True

@@ -11,8 +11,8 @@ from pygls.protocol import JsonRPCRequestMessage, JsonRPCResponseMessage, defaul
 
 from lspedit.lsp.codes import REQUEST_CANCELLED, REQUEST_FAILED
 from lspedit.progress import Progress
+from lspedit.proxy.buffers.mirror import Moment
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.mirror import Moment
 from lspedit.proxy.peer import MALFORMED, Id
 from lspedit.proxy.progress_bar import ProgressBar
 from lspedit.results import Refusal

@@ -13,24 +13,25 @@ from lsprotocol.types import ErrorCodes
 
 from lspedit.documents.attachment import Apply, Hold, Question, TakeBack
 from lspedit.lsp import frames
-from lspedit.proxy import capabilities, disk_news, operations
-from lspedit.proxy.actions import Actions
-from lspedit.proxy.backends import Backends
-from lspedit.proxy.commands import Commands
-from lspedit.proxy.delivery import Delivery
+from lspedit.proxy import operations
+from lspedit.proxy.buffers.delivery import Delivery
+from lspedit.proxy.buffers.listener import Listener
+from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.file_operations import FileOperations
+from lspedit.proxy.edits.actions import Actions
+from lspedit.proxy.edits.commands import Commands
+from lspedit.proxy.edits.file_operations import FileOperations
+from lspedit.proxy.edits.renames import Renames
+from lspedit.proxy.edits.review import Review
 from lspedit.proxy.folders import Folders
 from lspedit.proxy.handlers import Handlers, Request
-from lspedit.proxy.incoming import Incoming, incoming
-from lspedit.proxy.listener import Listener
-from lspedit.proxy.mirror import Mirror
-from lspedit.proxy.notifications import Notifications
 from lspedit.proxy.peer import MALFORMED, Id, Json
-from lspedit.proxy.renames import Renames
-from lspedit.proxy.review import Review
-from lspedit.proxy.routing import Router
-from lspedit.proxy.upstream import Upstream
+from lspedit.proxy.relay import capabilities, disk_news
+from lspedit.proxy.relay.backends import Backends
+from lspedit.proxy.relay.incoming import Incoming, incoming
+from lspedit.proxy.relay.notifications import Notifications
+from lspedit.proxy.relay.routing import Router
+from lspedit.proxy.relay.upstream import Upstream
 from lspedit.results import Refusal
 from lspedit.text.document import Document
 from lspedit.version import __version__

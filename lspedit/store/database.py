@@ -11,8 +11,8 @@ from msgspec import DecodeError, msgpack
 
 from lspedit.results import Refusal
 from lspedit.settings.folders import private_folder
-from lspedit.store import locks
 from lspedit.store.schema import FORMAT, SCHEMA
+from lspedit.system import locks
 
 T = TypeVar("T")
 

@@ -17,8 +17,8 @@ from support.faults import edit, everything, in_child, land
 from support.project import Project, replace
 
 from lspedit import Refusal
-from lspedit.documents.commit import record_landed
-from lspedit.documents.moved import Moved
+from lspedit.documents.commit.transaction import record_landed
+from lspedit.documents.disk import Moved
 from lspedit.limits import FILE_BYTES
 from lspedit.text.change import Change
 

@@ -5,7 +5,7 @@ from support.faults import at, die, edit, in_child, land
 
 from lspedit import Refusal
 from lspedit.documents import snapshot
-from lspedit.documents.moved import Moved
+from lspedit.documents.disk import Moved
 from lspedit.text.document import Document
 
 CHANGE = (edit("open.txt", "typed\n", "new\n"), edit("closed.txt", "old\n", "new\n"))

@@ -12,10 +12,8 @@ import pytest
 from support.faults import at, edit, land, remembered
 from support.project import replace
 
-from lspedit.documents import linux
-from lspedit.documents.disk import read_bytes
-from lspedit.documents.moved import Moved
-from lspedit.store import locks
+from lspedit.documents.disk import Moved, read_bytes
+from lspedit.system import linux, locks
 
 
 class Saver:

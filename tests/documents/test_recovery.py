@@ -16,8 +16,9 @@ from support.project import Project
 from support.tools import require
 
 from lspedit import Refusal
-from lspedit.documents import linux, portable, recovery, swap
-from lspedit.store import locks
+from lspedit.documents.commit import swap
+from lspedit.pipeline import recovery
+from lspedit.system import linux, locks, portable
 
 CHANGE = (
     edit("edited", "old\n", "new\n"),

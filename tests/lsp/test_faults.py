@@ -4,11 +4,11 @@ import pytest
 from support.servers import eventually, held_text, is_running, use_faulty
 
 from lspedit import Refusal, limits
-from lspedit.lsp.rendezvous import stop_service
 from lspedit.lsp.session import Declined
 from lspedit.lsp.uris import uri_of
-from lspedit.operations.sessions import open_session
 from lspedit.progress import Progress
+from lspedit.refactor.sessions import open_session
+from lspedit.service.rendezvous import stop_service
 
 
 @pytest.fixture(params=["in process", "in the service"])

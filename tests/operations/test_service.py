@@ -15,9 +15,9 @@ from support.servers import PYTHON, eventually, executable, held_text, is_runnin
 
 import lspedit
 from lspedit import limits
-from lspedit.lsp import service
-from lspedit.lsp.rendezvous import running_servers, stop_service
 from lspedit.operations.doctor import Finding, examine
+from lspedit.service import server as service
+from lspedit.service.rendezvous import running_servers, stop_service
 from lspedit.settings.configuration import load_configuration
 
 

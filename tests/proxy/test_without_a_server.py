@@ -3,8 +3,8 @@
 import pytest
 from proxy.stage import edited
 
-from lspedit.proxy import outline
-from lspedit.proxy.block_actions import block_actions
+from lspedit.proxy.edits.block_actions import block_actions
+from lspedit.proxy.relay import outline
 from lspedit.syntax.languages import all_languages
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document

@@ -17,7 +17,7 @@ import pytest
 from support.faults import edit, in_child, land, remembered
 from support.project import Project, replace
 
-from lspedit.store import locks
+from lspedit.system import locks
 
 DAY = 86_400
 

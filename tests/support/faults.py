@@ -8,8 +8,8 @@ import sys
 import traceback
 from contextlib import contextmanager
 
-from lspedit.documents import linux
-from lspedit.documents.commit import commit
+from lspedit.documents.commit.transaction import commit
+from lspedit.system import linux
 from lspedit.text.change import Change
 from lspedit.text.diff import between
 from lspedit.text.document import Document

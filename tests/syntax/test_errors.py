@@ -4,7 +4,7 @@ import random
 import pytest
 from support.changes import file_change
 
-from lspedit.syntax.errors import new_errors
+from lspedit.syntax.errors.check import new_errors
 
 CLASS = "class A:\n    def f(self):\n        a()\n        b()\n\n    def g(self):\n        c()\n\n\nx = 1\n"
 BROKEN = "def f():\n    a = = 1\n\n\ndef g():\n    b()\n"

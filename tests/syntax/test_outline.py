@@ -1,7 +1,7 @@
 import pytest
 
-from lspedit.syntax.blocks import block_named_at
-from lspedit.syntax.outline import context_at, outline_lines, without_comments
+from lspedit.syntax.blocks.find import block_named_at
+from lspedit.syntax.blocks.outline import context_at, outline_lines, without_comments
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document
 

@@ -3,7 +3,7 @@ from support.changes import file_change
 
 from lspedit import limits
 from lspedit.results import Refusal
-from lspedit.syntax.blocks import find_block, walk
+from lspedit.syntax.blocks.find import find_block, walk
 from lspedit.syntax.parsing import parse, parse_after, parse_bytes
 from lspedit.text.document import Document
 

@@ -1,7 +1,7 @@
 import pytest
 from support.changes import file_change
 
-from lspedit.syntax.placeholders import placeholders
+from lspedit.syntax.errors.placeholders import placeholders
 
 BEFORE = "start()\na()\nb()\nc()\nend()\n"
 

@@ -5,8 +5,8 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lspedit.syntax.block_edits import BlockOp, block_edits
-from lspedit.syntax.blocks import find_block
+from lspedit.syntax.blocks.edits import BlockOp, block_edits
+from lspedit.syntax.blocks.find import find_block
 from lspedit.syntax.parsing import parse
 from lspedit.text.change import in_order
 from lspedit.text.document import Document

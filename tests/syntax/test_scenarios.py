@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from lspedit.results import Refusal
-from lspedit.syntax.block_edits import BlockOp, block_edits
-from lspedit.syntax.blocks import find_block, walk
-from lspedit.syntax.errors import new_errors
+from lspedit.syntax.blocks.edits import BlockOp, block_edits
+from lspedit.syntax.blocks.find import find_block, walk
+from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.languages import all_languages, language_named
 from lspedit.syntax.parsing import parse
 from lspedit.text.change import FileChange, in_order

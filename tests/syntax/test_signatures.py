@@ -1,7 +1,7 @@
 import pytest
 from support.changes import file_change
 
-from lspedit.syntax.signatures import changed_definitions
+from lspedit.syntax.blocks.signatures import changed_definitions
 
 PYTHON = "class A:\n    def f(self, a):\n        return a\n\n\ndef g(b):\n    pass\n\n\nX = 1\n"
 JAVA = "class A {\n  void f(int a) {}\n  void f(long a) {}\n}\n"

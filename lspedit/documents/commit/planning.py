@@ -1,0 +1,123 @@
+"""Turns a change into steps on the disk, and refuses what can be seen to fail before anything is touched."""
+
+import os
+import stat
+from collections.abc import Iterator
+from itertools import count
+
+from lspedit.documents.commit import swap
+from lspedit.documents.commit.intent import Work, about
+from lspedit.documents.commit.steps import Content, Create, Remove, Replace, Step
+from lspedit.documents.disk import TEMPORARY_PREFIX, Moved, refuse_oversize
+from lspedit.documents.snapshot import Snapshot
+from lspedit.results import Refusal
+from lspedit.store.traces import Traces
+from lspedit.text.change import Change, FileChange
+from lspedit.text.document import Document
+
+
+def plan(change: Change, snapshot: Snapshot, traces: Traces) -> Work:
+    planner = _Planner(snapshot, traces, check_content=len(change.files) > 1)
+    refusals = []
+    for file in change.files:
+        try:
+            with about(snapshot.root.absolute(file.path)):
+                planner.add(file)
+        except Refusal as refusal:
+            refusals.append(refusal.about(file.path))
+    if refusals:
+        raise Refusal.of_all(refusals)
+    return planner.work()
+
+
+class _Planner:
+    def __init__(self, snapshot: Snapshot, traces: Traces, check_content: bool) -> None:
+        self._snapshot = snapshot
+        self._absolute = snapshot.root.absolute
+        self._traces = traces
+        self._check_content = check_content
+        self._names: Iterator[str] = map(f"{TEMPORARY_PREFIX}{os.urandom(6).hex()}-{{}}".format, count())
+        self._creates: list[Create] = []
+        self._removes: list[Remove] = []
+        self._replaces: list[Replace] = []
+        self._buffers: list[str] = []
+        self._folders: dict[str, bool] = {snapshot.root.path: True}
+        """Each folder on the way to a file, outermost first, and whether it exists."""
+        self._linked: dict[tuple[int, int], FileChange] = {}
+
+    def work(self) -> Work:
+        """Files leave before any arrives, so that they can trade names. Edits follow moves."""
+        if clashes := [step.path for step in self._creates if step.path in self._folders]:
+            name = self._snapshot.root.relative(clashes[0])
+            raise Refusal("overlap", f"This change makes {name} both a file and a folder. Choose another path.")
+        steps: list[Step] = [*self._removes, *self._creates, *self._replaces]
+        return Work(steps, [folder for folder, exists in self._folders.items() if not exists], self._buffers)
+
+    def add(self, file: FileChange) -> None:
+        path, final = self._absolute(file.path), self._absolute(file.final_path)
+        if self._snapshot.where(file.path) == "buffer":
+            if file.moved_to or file.deleted:
+                advice = "Ask the user to save or close it, and try again."
+                raise Refusal("conflict", f"{file.path} has unsaved text in an editor, which would be lost. {advice}")
+            self._buffers.append(path)
+            return
+        before, after = self._content(file.path, file.before), self._content(file.final_path, file.after)
+        self._enter(os.path.dirname(final))
+        if after and file.before is None:
+            mode = self._traces.mode(path, after.digest)
+            self._creates.append(Create(path, self._aside(path), after, mode=mode))
+        if not before:
+            return
+        status = self._status(file, before)
+        mode = stat.S_IMODE(status.st_mode)
+        if file.moved_to:
+            self._enter(os.path.dirname(path))
+            self._creates.append(Create(final, self._aside(final), before, source=path, mode=mode))
+        if file.moved_to or file.deleted:
+            self._removes.append(Remove(path, self._aside(path), before, mode, file.moved_to and final))
+        if after and after.data != before.data:
+            in_place = status.st_nlink > 1 or not swap.system.CAN_EXCHANGE
+            self._replaces.append(Replace(final, self._aside(final), before, after, path, in_place))
+
+    def _content(self, path: str, document: Document | None) -> Content | None:
+        if document is None:
+            return None
+        content = Content.of(path, document, self._snapshot.configuration.encoding_of(path))
+        refuse_oversize(path, len(content.data))
+        return content
+
+    def _aside(self, path: str) -> str:
+        return os.path.join(os.path.dirname(path), next(self._names))
+
+    def _status(self, file: FileChange, before: Content) -> os.stat_result:
+        path = self._absolute(file.path)
+        status = swap.status_of(path)
+        # Finding a changed file now spares the others a write and its undoing.
+        if (
+            not status
+            or not stat.S_ISREG(status.st_mode)
+            or (self._check_content and not swap.holds(path, before.data))
+        ):
+            raise Moved(path)
+        if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
+            raise Refusal("io", f"{file.path} is read-only. If it is meant to change, make it writable first.")
+        if status.st_nlink > 1:
+            twin = self._linked.setdefault((status.st_dev, status.st_ino), file)
+            if twin is not file and any(each.after not in (None, each.before) for each in (twin, file)):
+                raise Refusal("overlap", f"{twin.path} and {file.path} are hard links to one file. Change only one.")
+        return status
+
+    def _enter(self, folder: str) -> None:
+        """Note the folders that must be made, and see that none has become a link since the paths were resolved."""
+        missing = []
+        while folder not in self._folders:
+            missing.append(folder)
+            folder = os.path.dirname(folder)
+        for folder in reversed(missing):
+            status = swap.status_of(folder)
+            if status and not stat.S_ISDIR(status.st_mode):
+                name = self._snapshot.root.relative(folder)
+                if stat.S_ISLNK(status.st_mode):
+                    raise Refusal("stale", f"The folder {name} has become a link. Read its files again.")
+                raise Refusal("exists", f"{name} is a file, so nothing can be put inside it. Choose another path.")
+            self._folders[folder] = status is not None

@@ -1,1 +1,0 @@
-"""Finds what refers to moved files: Python imports, paths in text, module names, and what a server knows."""

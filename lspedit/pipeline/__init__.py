@@ -1,0 +1,1 @@
+"""The one road that every edit takes: `check`, then a preview or the commit, then `record` and a report."""

@@ -1,0 +1,150 @@
+"""What the earlier steps of a batch have done, and how the caller's older paths and lines map onto it."""
+
+import os
+from collections.abc import Callable, Container
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
+
+from lspedit.arguments import line_or_name
+from lspedit.documents.private import refuse_private
+from lspedit.documents.root import Root
+from lspedit.documents.snapshot import Snapshot
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.record import notice
+from lspedit.progress import Progress
+from lspedit.results import Refusal
+from lspedit.settings.configuration import Configuration
+from lspedit.store.store import Store
+from lspedit.text.change import Change, FileChange
+from lspedit.text.coverage import Coverage
+from lspedit.text.diff import edited_lines, line_after
+from lspedit.text.document import Document
+
+_FILES_REMEMBERED = 20_000
+
+
+class Reader:
+    """Adds up coverage over reads of the same content. Only each file's newest version is remembered."""
+
+    def __init__(self) -> None:
+        self._shown: dict[str, tuple[bytes, Coverage]] = {}
+
+    def coverage(self, path: str, document: Document) -> Coverage:
+        digest, coverage = self._shown.get(path, (None, Coverage()))
+        return coverage if digest == document.digest else Coverage()
+
+    def add(self, path: str, document: Document, coverage: Coverage) -> Coverage:
+        """Note that lines were shown, and return all that is covered now."""
+        total = coverage | self.coverage(path, document)
+        self._shown.pop(path, None)
+        self._shown[path] = document.digest, total
+        if len(self._shown) > _FILES_REMEMBERED:
+            del self._shown[next(iter(self._shown))]
+        return total
+
+
+if TYPE_CHECKING:
+    from lspedit.lsp.servers import Servers
+
+
+class Receipt(NamedTuple):
+    """What a tag names."""
+
+    document: Document
+    coverage: Coverage
+
+
+class Call(Struct):
+    snapshot: Snapshot
+    store: Store
+    reader: Reader
+    servers: "Callable[[], Servers]"
+    """A function, so that a text operation never pays for loading the LSP client."""
+    list_callers: "Callable[[Call, Proposal, Change], None]"
+    door: str
+    progress: Progress
+    cwd: str | None = None
+    draft: "Draft | None" = None
+    """In a batch, what the earlier steps did. `snapshot` already shows it."""
+
+    @property
+    def root(self) -> Root:
+        return self.snapshot.root
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.snapshot.configuration
+
+    def path(self, given: str) -> str:
+        """The canonical path of a file that the caller named."""
+        path = self.root.resolve(given, self.cwd)
+        if os.path.basename(given) != os.path.basename(path):
+            # A link's own name may be all that says that its target is private.
+            refuse_private(
+                self.root.relative(os.path.normpath(self.root.spelled(given, self.cwd))) or path, self.configuration
+            )
+        return path
+
+    def document(self, path: str) -> Document:
+        """The current version of a file that must exist."""
+        if (document := self.snapshot.document(path)) is None:
+            raise Refusal("not_found", f"{path} does not exist. {self._similar_files(path)}")
+        return document
+
+    def receipt(self, path: str, tag: str) -> Receipt:
+        """The version that a tag names, current or not, with all that this reader was shown of it."""
+        if found := self.store.tags.find(self.root.absolute(path), tag):
+            digest, coverage = found
+            current = self.snapshot.document(path)
+            if document := (current if current and current.digest == digest else self.store.versions.get(digest)):
+                return Receipt(document, coverage | self.reader.coverage(path, document))
+        self.document(path)
+        raise Refusal(
+            "unknown_tag", f"{path}: the tag {tag!r} was not issued for this file, or has expired. Read it again."
+        )
+
+    def tag(self, path: str, document: Document, shown: Coverage) -> str:
+        """A tag for the current version of a file, which covers the lines shown now and before."""
+        absolute = self.root.absolute(path)
+        with self.store.transaction():
+            notice(self.store, absolute, document)
+            return self.store.tags.issue(absolute, document, self.reader.add(path, document, shown))
+
+    def _similar_files(self, path: str) -> str:
+        from difflib import get_close_matches
+
+        folder, name = os.path.split(path)
+        try:
+            similar = get_close_matches(name, os.listdir(self.root.absolute(folder)))
+        except OSError:
+            similar = []
+        if similar:
+            return f"Did you mean {', '.join(os.path.join(folder, each) for each in similar)}?"
+        return f"Paths are relative to {os.path.normpath(self.root.spelled('.', self.cwd))}."
+
+
+class Draft(Struct, frozen=True):
+    base: Snapshot
+    """The workspace before the batch."""
+    change: Change
+
+    def file(self, path: str) -> FileChange | None:
+        """What has become of the file that now stands at a path."""
+        return next((file for file in self.change.files if file.final_path == path and not file.deleted), None)
+
+
+def line_now(call: Call, path: str, line: int) -> int:
+    """Where a line that the caller numbered stands in `call.snapshot`."""
+    file = call.draft and call.draft.file(path)
+    return line_after(edited_lines(file), line) if file and file.before else line
+
+
+def place_now(call: Call, place: str, listed_paths: Container[str]) -> tuple[str, int] | None:
+    """Where a "path:line" of `unresolved` stands in `call.snapshot`. None if it has another form."""
+    given, _, number = place.rpartition(":")
+    if not given or not isinstance(line := line_or_name(number), int):
+        return None
+    # Rows give paths from the root, and a caller may hand them back from any folder.
+    path = given if given in listed_paths else call.path(given)
+    return path, line_now(call, path, line)

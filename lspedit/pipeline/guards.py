@@ -1,0 +1,94 @@
+"""The guards on what an edit writes and drops. `allow` lifts each by its code."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from lspedit.documents.disk import encoded, refuse_oversize
+from lspedit.documents.private import refuse_private
+from lspedit.documents.protection import protection
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.record import notice
+from lspedit.results import Refusal
+from lspedit.syntax.errors.check import new_errors
+from lspedit.syntax.errors.placeholders import placeholders
+from lspedit.text.change import Change, FileChange
+from lspedit.text.document import Document, readable
+from lspedit.text.foreign import dropped
+
+_NAME_THE_ENCODING = 'If it is text in another encoding, name that in the configuration: [encodings] "{}" = "{}".'
+
+
+def check_file(call: Call, file: FileChange, is_undo: bool) -> None:
+    for path in {file.path, file.final_path}:
+        # Undoing the creation of a generated file must not be stopped by the mark that the creation wrote.
+        if reason := protection(path, None if is_undo else file.before, call.configuration):
+            raise Refusal("protected", reason)
+        if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
+            raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
+    if file.before:
+        refuse_binary(file.path, file.before)
+    if file.after is None:
+        return
+    refuse_private(file.final_path, call.configuration, file.after.data)
+    refuse_oversize(file.final_path, len(file.after.data))
+    encoded(file.final_path, file.after, call.configuration.encoding_of(file.final_path))
+    if any(b"\0" in edit.new for edit in file.edits):
+        raise Refusal("not_text", f"{file.path}: the new text holds a NUL character. Write it as an escape.")
+    mixes_encodings = (
+        not is_undo and file.before and not file.before.is_utf8 and _non_ascii(file.after) - _non_ascii(file.before)
+    )
+    if mixes_encodings and not call.store.versions.get(file.after.digest):
+        advice = _NAME_THE_ENCODING.format(file.path, "latin-1")
+        raise Refusal("not_text", f"{file.path} is not UTF-8, so only ASCII can be written to it. {advice}")
+
+
+def refuse_binary(path: str, document: Document) -> None:
+    if b"\0" in document.data:
+        raise Refusal("not_text", f"{path} holds NUL bytes. {_NAME_THE_ENCODING.format(path, 'utf-16')}")
+
+
+def _non_ascii(document: Document) -> Counter[str]:
+    return Counter(document.data.decode("utf-8", "ignore").translate(dict.fromkeys(range(128))))
+
+
+_QUOTES_SHOWN = 8
+_QUOTE_LENGTH = 300
+
+
+def overwrite(call: Call, file: FileChange, change: Change) -> Refusal | None:
+    if (before := file.before) is None:
+        return None
+    spans = notice(call.store, call.root.absolute(file.path), before)
+    if not (lost := spans and dropped(spans, file, change.files)):
+        return None
+    quotes = _listed((before.line_at(start), f'"{readable(before.data[start:end])}"') for start, end, _ in lost)
+    return Refusal(
+        "overwrite",
+        f"{file.path}: this would drop words that someone else wrote in the last hour:{quotes}\n"
+        "Keep them in your edit, or ask the user before you allow this.",
+    )
+
+
+def syntax(file: FileChange) -> Refusal | None:
+    if not (errors := file.after and file.edits and new_errors(file)):
+        return None
+    rows = _listed((line, f"{message}: {readable(file.after.line(line)).strip()}") for line, message in errors)
+    return Refusal(
+        "syntax", f"{file.final_path} would get a syntax error (lines as after the edit):{rows}\nCorrect the edit."
+    )
+
+
+def placeholder(file: FileChange) -> Refusal | None:
+    if not (comments := file.before and file.edits and placeholders(file)):
+        return None
+    return Refusal(
+        "placeholder",
+        f"{file.final_path}: a comment would take the place of the code that it stands for:{_listed(comments)}\n"
+        "Write that code out, or edit only the lines that change.",
+    )
+
+
+def _listed(rows: Iterable[tuple[int, str]]) -> str:
+    lines = [f"\n  line {line}: {text[:_QUOTE_LENGTH]}{'…' * (len(text) > _QUOTE_LENGTH)}" for line, text in rows]
+    more = f"\n  and {len(lines) - _QUOTES_SHOWN} more" if len(lines) > _QUOTES_SHOWN else ""
+    return "".join(lines[:_QUOTES_SHOWN]) + more

@@ -1,0 +1,133 @@
+"""The result of a proposal that was previewed, applied, or found to change nothing."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from lspedit.documents.commit.transaction import Committed
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.results import File, Place, Result
+from lspedit.text.change import Change, FileChange
+from lspedit.text.coverage import Coverage
+from lspedit.text.diff import changed_lines, named_lines
+from lspedit.text.document import readable
+from lspedit.text.renumbering import Renumbering, backward, forward
+from lspedit.text.unified import unified
+
+_LONGEST_ROW = 400
+
+
+def rows_of(*lists: Iterable[Place] | None) -> list[Place]:
+    return [row for rows in lists for row in rows or ()]
+
+
+def move_forward(rows: Iterable[Place], change: Change) -> None:
+    """Renumber rows from before a change to after it."""
+    _move(rows, forward(change))
+
+
+def move_back(rows: Iterable[Place], change: Change) -> None:
+    _move(rows, backward(change))
+
+
+def _move(rows: Iterable[Place], renumbered: Renumbering) -> None:
+    for row in rows:
+        row.path, row.line = renumbered(row.path, row.line)
+
+
+def fill_rows(call: Call, result: Result) -> None:
+    """Give each row its line's text from `call.snapshot`, and each but the mentions a tag for that line."""
+    tagged: dict[str, list[Place]] = {}
+    shown: dict[str, list[tuple[int, int]]] = {}
+    for rows in (result.callers, result.unresolved, result.problems, result.mentions):
+        for row in rows or ():
+            if (document := call.snapshot.document(row.path)) is None:
+                continue
+            line = document.line(row.line)
+            is_whole = len(line) <= _LONGEST_ROW
+            row.text = readable(line) if is_whole else readable(line[:_LONGEST_ROW]).rstrip("\ufffd") + "…"
+            if rows is not result.mentions:
+                tagged.setdefault(row.path, []).append(row)
+                shown.setdefault(row.path, []).extend([(row.line, row.line)] * is_whole)
+    if tagged:
+        with call.store.transaction():
+            for path, places in tagged.items():
+                tag = call.tag(path, call.document(path), Coverage(shown[path]))
+                for row in places:
+                    row.tag = tag
+
+
+_SPANS_NAMED = 5
+
+
+def unchanged(call: Call, proposal: Proposal) -> Result:
+    result = Result("unchanged", message="\n".join(proposal.notes) or None, files=_idle_files(call, proposal))
+    _give_rows(call, proposal, result)
+    return result
+
+
+def previewed(call: Call, proposal: Proposal, change: Change, plan: str) -> Result:
+    result = Result("preview", message="\n".join(proposal.notes) or None, plan=plan)
+    result.files = [_entry(call, file, with_diff=True) for file in change.files]
+    move_back(rows_of(proposal.callers, proposal.problems), change)
+    _give_rows(call, proposal, result)
+    return result
+
+
+def applied(call: Call, proposal: Proposal, change: Change, done: Committed, with_diffs: bool) -> Result:
+    message = "\n".join([*done.notes, *proposal.notes]) or None
+    files = [_entry(call, file, with_diffs) for file in change.files]
+    files.sort(key=lambda entry: entry.where != "buffer")
+    if done.partial:
+        files = [entry for entry in files if entry.where == "buffer"]
+    return Result("partial" if done.partial else "applied", message=message, files=files, id=done.id)
+
+
+def add_tags(call: Call, proposal: Proposal, change: Change, result: Result) -> None:
+    """Give each file of an applied change the tag to go on with."""
+    proposed = {file.path: file for file in proposal.change.files}
+    entries = {entry.path: entry for entry in result.files}
+    for file in change.files:
+        if file.after:
+            entry = entries[file.final_path]
+            entry.tag = call.tag(file.final_path, file.after, _known(call, proposal, proposed[file.path], file))
+            if file.path in proposal.coverage:
+                written = Coverage((hunk.new_start, hunk.new_end - 1) for hunk in named_lines(file))
+                entry.lines = str(written) if 0 < len(written.spans) <= _SPANS_NAMED else None
+    result.files += _idle_files(call, proposal)
+
+
+def add_rows(call: Call, proposal: Proposal, change: Change, result: Result) -> None:
+    move_forward(rows_of(proposal.unresolved, proposal.mentions), change)
+    _give_rows(replace(call, snapshot=call.snapshot.after(change)), proposal, result)
+
+
+def _entry(call: Call, file: FileChange, with_diff: bool) -> File:
+    remark = "deleted" if file.deleted else file.moved_to and f"moved from {file.path}"
+    diff = unified(file) if with_diff else None
+    return File(file.final_path, diff=diff, where=call.snapshot.where(file.path), message=remark)
+
+
+def _idle_files(call: Call, proposal: Proposal) -> list[File]:
+    return [
+        File(file.path, call.tag(file.path, file.before, _known(call, proposal, file, file)))
+        for file in proposal.change.files
+        if file.is_idle and file.before and file.before == call.snapshot.document(file.path)
+    ]
+
+
+def _known(call: Call, proposal: Proposal, proposed: FileChange, landed: FileChange) -> Coverage:
+    """The lines of the new version that the caller has seen or written."""
+    if (known := proposal.coverage.get(proposed.path)) is None:
+        seen = call.reader.coverage(landed.path, landed.before) if landed.before else Coverage()
+        return seen.after(landed, is_author=False) if seen else seen
+    if proposed.after and landed.after and proposed.before != landed.before:
+        return known.outside(changed_lines(proposed.after, landed.after))
+    return known
+
+
+def _give_rows(call: Call, proposal: Proposal, result: Result) -> None:
+    result.callers, result.problems = proposal.callers, proposal.problems
+    result.unresolved, result.mentions = proposal.unresolved, proposal.mentions
+    fill_rows(call, result)

@@ -1,0 +1,97 @@
+"""The one version check: an edit lands only on the text that it was computed on, or by a merge that was asked for."""
+
+import time
+from typing import NamedTuple
+
+from lspedit.pipeline.call import Call, Receipt
+from lspedit.pipeline.record import notice
+from lspedit.results import File, Refusal
+from lspedit.text.change import Change, FileChange
+from lspedit.text.diff import between
+from lspedit.text.document import Document
+from lspedit.text.merge import rebased
+from lspedit.text.unified import unified
+
+_RACE_SECONDS = 300
+_READ_AGAIN = "Read it again, and keep what changed."
+
+
+class Checked(NamedTuple):
+    change: Change
+    """The files that passed, on their current versions."""
+    refusals: list[Refusal]
+    can_merge: bool
+    """Whether a merge would settle every refusal."""
+
+
+def check_versions(call: Call, change: Change, *, merge: bool, may_offer_merge: bool, counts_losses: bool) -> Checked:
+    passed, refusals, can_merge = [], [], may_offer_merge
+    vacated = {file.path for file in change.files if file.deleted or file.moved_to}
+    for file in change.files:
+        current = call.snapshot.document(file.path)
+        merged = rebased(file, current)
+        if file.moved_to and file.moved_to not in vacated and call.snapshot.document(file.moved_to):
+            refusals.append(stale(call, file.moved_to, None, "Move that file away first."))
+            can_merge = False
+        elif merged and (merge or current == file.before):
+            passed.append(merged)
+        elif merged and may_offer_merge:
+            call.store.sightings.clear_loss(call.root.absolute(file.path))
+            refusals.append(stale(call, file.path, file.before, "Your edit is clear of that change."))
+        else:
+            lost_again = counts_losses and not merged and _lost_again(call, file)
+            refusal = stale(call, file.path, file.before)
+            refusals.append(_race(file, current) if lost_again and current else refusal)
+            can_merge = False
+    return Checked(Change(tuple(passed)), refusals, can_merge)
+
+
+def stale(call: Call, path: str, base: Document | None, advice: str = _READ_AGAIN) -> Refusal:
+    """Refuse what was computed on `base`, showing what has changed since."""
+    current = (call.draft.base if call.draft else call.snapshot).document(path)
+    if current is None:
+        return Refusal("stale", f"{path} has been deleted or moved. `history` still has its text.").about(path)
+    notice(call.store, call.root.absolute(path), current)
+    message = f"{path} has {'changed' if base else 'been created'} meanwhile, as the diff shows. {advice}"
+    diff = unified(between(path, base, current))
+    return Refusal("stale", message, files=[File(path, diff=diff, code="stale", message=message)])
+
+
+def current_receipt(call: Call, path: str, tag: str) -> Receipt:
+    """What a tag covers in `call.snapshot`. In a batch, the tag names the file as it was before the batch."""
+    drafted = call.draft and call.draft.file(path)
+    if drafted and drafted.before and drafted.after:
+        receipt = call.receipt(drafted.path, tag)
+        if receipt.document != drafted.before:
+            raise stale(call, drafted.path, receipt.document)
+        return Receipt(drafted.after, receipt.coverage.after(drafted, is_author=False))
+    receipt = call.receipt(path, tag)
+    if receipt.document != call.snapshot.document(path):
+        if path in call.snapshot.drafts:
+            raise Refusal("overlap", f"An earlier step moved, deleted or made {path}. Name the file as it stands now.")
+        raise stale(call, path, receipt.document)
+    return receipt
+
+
+def require_current(call: Call, path: str, tag: str | None) -> Document:
+    """A file's current version, which must be the one that the tag names if there is a tag."""
+    return call.document(path) if tag is None else current_receipt(call, path, tag).document
+
+
+def _lost_again(call: Call, file: FileChange) -> bool:
+    if file.before is None:
+        return False
+    absolute = call.root.absolute(file.path)
+    last = call.store.sightings.last_loss(absolute)
+    call.store.sightings.record_loss(absolute, file.before.digest)
+    # The same edit sent twice has lost once.
+    return last is not None and last[0] != file.before.digest and time.time() - last[1] <= _RACE_SECONDS
+
+
+def _race(file: FileChange, current: Document) -> Refusal:
+    message = (
+        f"{file.path}: for the second time in a row, someone changed the very lines of your edit. "
+        "Stop and report this to the user, with the current text and your proposed diff, both attached."
+    )
+    entry = File(file.path, text=current.text, diff=unified(file), code="race", message=message)
+    return Refusal("race", message, files=[entry])

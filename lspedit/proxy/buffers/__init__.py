@@ -1,0 +1,1 @@
+"""The editor's open buffers: their text, and other processes' edits to them."""

@@ -1,0 +1,183 @@
+"""Code actions. No editor checks the versions in an action's edit, so each action becomes a command that does."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from lspedit.progress import Progress
+from lspedit.proxy.buffers.mirror import Mirror
+from lspedit.proxy.editor import Editor
+from lspedit.proxy.edits import block_actions
+from lspedit.proxy.edits.commands import Commands
+from lspedit.proxy.edits.review import Review
+from lspedit.proxy.edits.stamping import Stamper
+from lspedit.proxy.handlers import Request
+from lspedit.proxy.peer import Json, dig
+from lspedit.proxy.relay.backend import Backend
+from lspedit.proxy.relay.backends import Backends
+from lspedit.proxy.relay.capabilities import ACTION_COMMAND, BACKEND_COMMAND
+from lspedit.proxy.relay.outline import parsed_buffer
+from lspedit.proxy.relay.poll import Poll
+from lspedit.results import Refusal
+
+_LIST, _RESOLVE = "textDocument/codeAction", "codeAction/resolve"
+_AUTOMATIC = 2
+_LISTS_KEPT = 64
+_TICKET = "lspedit.ticket"
+
+
+class _Listed(Struct):
+    action: Json
+    uri: str
+    stamper: Stamper
+    is_resolved: bool = False
+
+
+class Actions:
+    def __init__(self, editor: Editor, mirror: Mirror, backends: Backends, review: Review, commands: Commands) -> None:
+        self._editor = editor
+        self._mirror = mirror
+        self._backends = backends
+        self._review = review
+        self._commands = commands
+        self._lock = threading.Lock()
+        self._numbers = itertools.count(1)
+        self._lists: dict[int, list[_Listed]] = {}
+
+    def offer(self, request: Request) -> list[Json]:
+        uri = request.params["textDocument"]["uri"]
+        answers = self._answers(request, [backend for backend in self._backends.of(uri) if backend.offers(_LIST)])
+        listed = [_Listed(action, uri, stamper) for stamper, actions in answers for action in actions]
+        own = self._review.stamper(request.moment, None)
+        listed += (_Listed(action, uri, own) for action in self._block_actions(request.params, bool(answers)))
+        if not listed:
+            return []
+        with self._lock:
+            self._lists[number := next(self._numbers)] = listed
+            if len(self._lists) > _LISTS_KEPT:
+                del self._lists[next(iter(self._lists))]
+        shown = []
+        for index, each in enumerate(listed):
+            # An edit that has to be handed over now, and is out of date already, is no reason to withhold the others.
+            with contextlib.suppress(Refusal):
+                shown.append(self._shown(each, [number, index]))
+        return shown
+
+    def resolve(self, request: Request) -> Json:
+        action: Json = request.params
+        is_wrapped = dig(action, "command", "command") == ACTION_COMMAND
+        ticket = action["command"]["arguments"] if is_wrapped else dig(action, "data", _TICKET)
+        if ticket is None:
+            return action
+        listed = self._resolved(ticket, request.progress)
+        listed.stamper.versioned(listed.action.get("edit") or {})
+        return self._shown(listed, ticket)
+
+    def execute(self, request: Request) -> Any:
+        name, arguments = request.params["command"], request.params.get("arguments")
+        if name == ACTION_COMMAND:
+            return self._carry_out(self._resolved(arguments, request.progress), request.progress)
+        if (listed := self._listed_as(request.params)) and (owner := listed.stamper.backend):
+            listed.stamper.require_unchanged(listed.uri)
+            return self._commands.run(owner, request.params, listed.stamper.moment, listed.uri, request.progress)
+        running, params = self._backends.all, request.params
+        if name == BACKEND_COMMAND:
+            backend, params = self._backends.by_key(arguments[0]), _invocation(arguments[1])
+        else:
+            backend = next((each for each in running if name in each.commands), running[0] if running else None)
+        if backend is None:
+            raise Refusal("no_server", f"No running server has the command {params['command']}.")
+        return self._commands.run(backend, params, request.moment, None, request.progress)
+
+    def _listed_as(self, params: Json) -> _Listed | None:
+        """An action whose command seemed meant for the editor, which has sent it back instead."""
+        for listed in (each for found in reversed(list(self._lists.values())) for each in found):
+            if _is_for_editor(listed) and _invocation(_command_of(listed.action) or {}) == _invocation(params):
+                return listed
+        return None
+
+    def _answers(self, request: Request, backends: list[Backend]) -> list[tuple[Stamper, list[Json]]]:
+        """A backend whose edits name files that had changed behind its back is told, and asked again."""
+
+        def ask() -> list[tuple[Stamper, list[Json]]]:
+            stampers = {backend: self._review.stamper(request.moment, backend) for backend in backends}
+            answers = Poll(backends, _LIST, request.params).answers(request.progress)
+            return [(stampers[backend], actions or []) for backend, actions in answers]
+
+        answers = ask()
+        missed = [stamper.tell_missed(each.get("edit") for each in actions) for stamper, actions in answers]
+        return ask() if any(missed) else answers
+
+    def _block_actions(self, params: Json, has_server: bool) -> Iterator[Json]:
+        """Beside a server's, only when the user asks; and never for the light bulb, which would not go out."""
+        trigger, only = dig(params, "context", "triggerKind"), dig(params, "context", "only")
+        is_wanted = not only or any(f"{block_actions.KIND}.".startswith(f"{kind}.") for kind in only)
+        if is_wanted and trigger != _AUTOMATIC and (trigger or not has_server) and not self._editor.says("guardOnly"):
+            uri = params["textDocument"]["uri"]
+            if parsed := parsed_buffer(self._mirror, uri):
+                line = params["range"]["start"]["line"] + 1
+                yield from block_actions.block_actions(parsed, uri, line, self._editor.is_neovim)
+
+    def _shown(self, listed: _Listed, ticket: list[int]) -> Json:
+        action = listed.action
+        if not self._editor.can("workspace", "applyEdit"):
+            edit = {"edit": listed.stamper.versioned(action["edit"])} if action.get("edit") else {}
+            return action | edit | {"data": {_TICKET: ticket}}
+        command = _command_of(action)
+        if action.get("disabled") or _is_for_editor(listed):
+            return action
+        own = {"command": ACTION_COMMAND, "arguments": ticket}
+        if command is action:
+            return action | own
+        shown = {key: value for key, value in action.items() if key != "edit"}
+        return shown | {"command": {"title": action["title"]} | own}
+
+    def _resolved(self, ticket: list[int], progress: Progress) -> _Listed:
+        number, index = ticket
+        if (found := self._lists.get(number)) is None:
+            raise Refusal("stale", "This action was listed too long ago, so nothing was changed. Ask for it again.")
+        listed = found[index]
+        listed.stamper.require_unchanged(listed.uri)
+        action, backend = listed.action, listed.stamper.backend
+        is_bare = not action.get("edit") and ("data" in action or not action.get("command"))
+        if backend and is_bare and not listed.is_resolved and backend.offers(_RESOLVE):
+            listed.stamper = self._review.prepare(listed.stamper.moment, backend, listed.uri)
+            listed.action = backend.result(backend.ask(_RESOLVE, action), progress) or action
+            listed.is_resolved = True
+        return listed
+
+    def _carry_out(self, listed: _Listed, progress: Progress) -> Any:
+        action, stamper, backend = listed.action, listed.stamper, listed.stamper.backend
+        moment = stamper.moment
+        if edit := action.get("edit"):
+            # A block action does just what its title says, which leaves nothing to ask about.
+            edit = self._review.approved(edit, stamper, listed.uri, "actions", progress, asks=backend is not None)
+            result = self._commands.apply({"label": action["title"], "edit": edit}, progress)
+            if not result.get("applied"):
+                reason = result.get("failureReason") or "a document has changed"
+                raise Refusal("stale", f"The editor did not apply the action: {reason}. Try again.")
+        command = _command_of(action)
+        if backend and command and command["command"] in backend.commands:
+            moment, about = (self._mirror.moment(), None) if edit else (moment, listed.uri)
+            return self._commands.run(backend, _invocation(command), moment, about, progress)
+        return None
+
+
+def _command_of(action: Json) -> Json | None:
+    """An entry of the list may be a bare command."""
+    return action if isinstance(action.get("command"), str) else action.get("command")
+
+
+def _is_for_editor(listed: _Listed) -> bool:
+    """Whether an action is nothing but a command that its backend has not announced."""
+    action, backend, command = listed.action, listed.stamper.backend, _command_of(listed.action)
+    is_foreign = bool(command and backend and command["command"] not in backend.commands)
+    return is_foreign and not action.get("edit") and "data" not in action
+
+
+def _invocation(command: Json) -> Json:
+    return {"command": command["command"], "arguments": command.get("arguments") or []}

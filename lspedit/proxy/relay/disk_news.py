@@ -1,0 +1,101 @@
+"""Tells backends what has changed on disk. Editors do so late or, like Neovim on Linux, not at all."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+
+from lspedit.documents.root import Root
+from lspedit.documents.search import listing
+from lspedit.documents.snapshot import Snapshot
+from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
+from lspedit.lsp.listing import changed_paths
+from lspedit.lsp.uris import canonical
+from lspedit.proxy.folders import Folders
+from lspedit.proxy.peer import Json
+from lspedit.proxy.relay.backend import Backend, Told
+from lspedit.results import Refusal
+from lspedit.settings.folders import state_folder
+
+_LOOK_SECONDS = 1
+# Where a look has to walk the tree, looking takes no more than a hundredth of the time.
+_REST_PER_LOOK = 100
+
+_telling = threading.Lock()
+
+
+def changed_ns(path: str) -> int | None:
+    """The change time, which unlike the modification time no program can set back."""
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return None
+
+
+def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> None:
+    """Tell a backend of all that it has missed around a document, or else in its workspace folders."""
+    own_root = backend.has_own_folders and canonical(backend.hello["rootUri"] or "")
+    roots = [folders.project_of(canonical(uri))] if uri else [own_root] if own_root else folders.roots
+    for root in filter(None, roots):
+        with contextlib.suppress(Refusal):
+            files = listing(Snapshot(Root(root), folders.configuration(root), state_folder()))
+            if files is not (known := backend.listings.get(root, {})):
+                tell(backend, folders, (os.path.join(root, path) for path in changed_paths(known, files)))
+                backend.listings[root] = files
+
+
+def tell(backend: Backend, folders: Folders, paths: Iterable[str]) -> None:
+    """Of these files, those that have changed since the backend last heard of them."""
+    with _telling:
+        news = {path: changed for path in paths if _is_news(backend, path, changed := changed_ns(path))}
+        events = [
+            {"uri": folders.uri_for(path), "type": kind} for path in news for kind in _kinds(backend, path, news[path])
+        ]
+        if events:
+            backend.notify("workspace/didChangeWatchedFiles", {"changes": events})
+        now = time.time_ns()
+        for path, changed in news.items():
+            if changed is None:
+                backend.told.pop(path, None)
+            else:
+                backend.told[path] = Told(now, changed)
+
+
+def pass_on(backends: Iterable[Backend], params: Json) -> None:
+    """The events of an editor that does watch files."""
+    paths, heard = [canonical(each["uri"]) for each in params["changes"]], time.time_ns()
+    for backend in backends:
+        backend.notify("workspace/didChangeWatchedFiles", params)
+        backend.told |= dict.fromkeys(filter(None, paths), Told(time.time_ns(), heard))
+
+
+def has_missed(backend: Backend, path: str, asked_ns: int) -> bool:
+    """Whether a file had changed without the backend knowing when it was asked something."""
+    changed, told = changed_ns(path) or 0, backend.told.get(path)
+    return changed > backend.started_ns and not (told and changed <= told.up_to_ns and told.at_ns <= asked_ns)
+
+
+def keep_telling(running: Callable[[], list[Backend]], folders: Folders) -> None:
+    """Stand in for an editor that does not watch files, for as long as the process lives."""
+    cost = 0.0
+    while True:
+        time.sleep(max(_LOOK_SECONDS, cost * _REST_PER_LOOK))
+        started = time.thread_time()
+        # The home folder is too large to watch unasked.
+        for backend in running() if os.path.realpath(os.path.expanduser("~")) not in folders.roots else ():
+            if backend.offered:
+                catch_up(backend, folders)
+        cost = time.thread_time() - started
+
+
+def _is_news(backend: Backend, path: str, changed: int | None) -> bool:
+    told = backend.told.get(path)
+    return changed is None or changed > (told.up_to_ns if told else backend.started_ns)
+
+
+def _kinds(backend: Backend, path: str, changed: int | None) -> list[int]:
+    """A file that the backend was never told of may be new to it."""
+    if changed is None:
+        return [FILE_DELETED]
+    return [FILE_CHANGED] if path in backend.told else [FILE_CREATED, FILE_CHANGED]

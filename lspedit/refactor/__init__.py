@@ -1,0 +1,1 @@
+"""Renames, caller checks, moves and code actions: what turns a request into a `Proposal`."""

@@ -1,0 +1,1 @@
+"""Lists a symbol's callers, and judges whether a change breaks them."""

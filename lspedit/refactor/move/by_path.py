@@ -1,0 +1,187 @@
+"""References that spell a file's path: imports, includes and links, and paths in strings and configuration."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from lspedit.refactor.move.relocation import NameSet, Reference, Relocation, Standing
+from lspedit.refactor.move.rules import MoveRules, matches_in, move_rules
+from lspedit.syntax.languages import language_for
+from lspedit.syntax.names.occurrences import TEXT, find_occurrences, offsets_of
+from lspedit.text.document import readable
+
+_FOLDERS_BEFORE = re.compile(rb"[\w\x80-\xff@~.+/-]*\Z")
+_RUNS_ON = re.compile(rb"[.-]?\w")
+_RELATIVE = rb"(?<![\w./])\.\.?/[\w\x80-\xff@~.+/-]*[\w\x80-\xff]"
+_LONGEST_PATH = 300
+
+
+class _Target(NamedTuple):
+    path: str
+    written: str
+    real: str
+    """The last two say how the reference ends, and how the file's path does in its place."""
+
+
+def path_references(move: Relocation) -> Iterator[Reference]:
+    finder = _Finder(move)
+    for path in sorted({*move.files_with(finder.words), *move.moved}):
+        taken: set[int] = set()
+        for each in (*finder.imports(path), *finder.named_files(path), *finder.own_surroundings(path)):
+            if taken.isdisjoint(span := range(each.start, each.end)):
+                taken.update(span)
+                yield each
+
+
+def _joined(folder: str, spelled: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, spelled))
+
+
+def _looked_up(stem: str, rules: MoveRules, files: Set[str]) -> _Target | None:
+    for written, real in (("", ""), *rules.suffixes):
+        if stem.endswith(written) and (path := (stem.removesuffix(written) + real).removeprefix("./")) in files:
+            return _Target(path, written, real)
+    return None
+
+
+def _stems(path: str, like: _Target, rules: MoveRules) -> Iterator[str]:
+    """The ways to write a file's path, first those in the style of an earlier reference."""
+    for written, real in ((like.written, like.real), *rules.suffixes):
+        if written == like.written and f"/{path}".endswith(real):
+            yield f"/{path}".removesuffix(real)[1:] + written
+    yield path
+
+
+def _relative(path: str, folder: str, dotted: bool) -> str:
+    spelled = posixpath.relpath(f"/{path}", f"/{folder}")
+    return f"./{spelled}" if dotted and spelled.split("/")[0] not in (".", "..") else spelled
+
+
+def _with_tail(spelled: str, old: str, new: str) -> str | None:
+    """Where `spelled` ends as `old` does, the same spelling of `new`, provided that it lies under the same start."""
+    parts, old_parts = spelled.split("/"), old.split("/")
+    shared = len(posixpath.commonprefix([parts[::-1], old_parts[::-1]]))
+    start = "".join(f"{part}/" for part in old_parts[: len(old_parts) - shared])
+    return "/".join([*parts[: len(parts) - shared], new[len(start) :]]) if new.startswith(start) else None
+
+
+class _Finder:
+    def __init__(self, move: Relocation) -> None:
+        self._move = move
+        self._moved = move.moved | move.moved_folders
+        self._by_name: dict[str, list[str]] = defaultdict(list)
+        for old in self._moved:
+            self._by_name[posixpath.basename(old)].append(old)
+        self._names = NameSet(self._by_name)
+        self._namesakes = Counter(map(posixpath.basename, move.before))
+        stems = {name.partition(".")[0] or name for name in self._by_name}
+        # A folder's index file is imported by the folder's name, or by dots alone.
+        indexes = [
+            old for old in move.moved if any(old.endswith(real) for _, real in move_rules(old).suffixes if "/" in real)
+        ]
+        self.words = stems | ({"."} if indexes else set())
+
+    def imports(self, path: str) -> Iterator[Reference]:
+        rules = move_rules(path)
+        for found in matches_in(rules.imports, self._move.document(path).data):
+            span = found.span(found.lastindex or 0)
+            spelled = readable(found[found.lastindex or 0])
+            if reference := self._import(path, span, spelled, rules):
+                yield reference
+
+    def _import(self, path: str, span: tuple[int, int], spelled: str, rules: MoveRules) -> Reference | None:
+        move, plain = self._move, unquote(spelled)
+        is_relative = plain.startswith(".") or not rules.dot_means_relative
+        target = _looked_up(_joined(posixpath.dirname(path), plain), rules, move.before) if is_relative else None
+        if target is None:
+            return self._aliased(path, span, plain, rules)
+        folder, final = posixpath.dirname(move.final(path)), move.final(target.path)
+        dotted = rules.dot_means_relative or plain.startswith("./")
+        for new in (plain, *(_relative(stem, folder, dotted) for stem in _stems(final, target, rules))):
+            if (now := _looked_up(_joined(folder, new), rules, move.after)) and now.path == final:
+                is_link = spelled != plain or (" " in new and " " not in plain and move.is_prose(path, span[0]))
+                return Reference(path, *span, spelled if new == plain else quote(new) if is_link else new)
+        return None
+
+    def _aliased(self, path: str, span: tuple[int, int], spelled: str, rules: MoveRules) -> Reference | None:
+        """A path from some other start: an alias, a base URL or an include folder."""
+        tail = spelled.partition("/")[2] if spelled[:1] in "@~#$/" else spelled
+        if spelled.startswith(".") or (rules.dot_means_relative and "/" not in spelled):
+            return None
+        for written, real in (("", ""), *rules.suffixes):
+            wanted = tail.removesuffix(written) + real
+            for old in self._by_name.get(posixpath.basename(wanted), ()) if tail.endswith(written) else ():
+                if f"/{old}".endswith(f"/{wanted}"):
+                    new = _with_tail(spelled.removesuffix(written) + real, old, self._moved[old])
+                    new = new.removesuffix(real) + written if new and new.endswith(real) else None
+                    return Reference(path, *span, new, "unresolved", f"may import {old}")
+        return None
+
+    def named_files(self, path: str) -> Iterator[Reference]:
+        document = self._move.document(path)
+        data = document.data
+        for name in self._names.maybe_in(document):
+            for offset in offsets_of(document, name.encode()):
+                end = offset + len(name.encode())
+                folders = _FOLDERS_BEFORE.search(data, max(offset - _LONGEST_PATH, document.start), offset)
+                if folders and folders[0][-1:] in b"/" and not _RUNS_ON.match(data, end):
+                    yield from self._named(path, (folders.start(), end), offset, self._by_name[name])
+
+    def _named(self, path: str, span: tuple[int, int], offset: int, olds: list[str]) -> Iterator[Reference]:
+        move = self._move
+        spelled = readable(move.document(path).data[slice(*span)])
+        beside = _joined(posixpath.dirname(path), spelled)
+        for old in olds:
+            if beside == old and (old in move.moved or "/" in spelled):
+                new: str | None = _relative(self._moved[old], posixpath.dirname(move.final(path)), spelled[:2] == "./")
+            elif beside not in move.before and self._may_end(spelled, old):
+                new = _with_tail(spelled, old, self._moved[old])
+            else:
+                continue
+            if new != spelled and (standing := self._standing(path, offset, posixpath.basename(old))):
+                yield Reference(path, *span, new, standing, f"may be the path of {old}")
+
+    def _may_end(self, spelled: str, old: str) -> bool:
+        """Whether a path from an unknown start may lead to a moved file or folder."""
+        tail = "/".join(part for part in spelled.split("/") if part not in ("", ".", ".."))
+        if "/" not in tail:
+            return old in self._move.moved and (tail == old or self._namesakes[tail] == 1)
+        is_longer = tail.endswith(f"/{old}") and not any(
+            tail[cut + 1 :] in self._move.before for cut in _cuts(tail, old)
+        )
+        return f"/{old}".endswith(f"/{tail}") or is_longer
+
+    def _standing(self, path: str, offset: int, name: str) -> Standing | None:
+        if self._move.is_prose(path, offset):
+            return "mention"
+        language, word = language_for(path), re.match(r"\w+", name)
+        if language and language.is_code and word and not move_rules(path).bare_paths:
+            roles = {each.start: each.role for each in find_occurrences(path, self._move.document(path), word[0])}
+            role = roles.get(offset, "string")
+            return None if role not in TEXT else "mention" if role == "comment" else "unresolved"
+        return "unresolved"
+
+    def own_surroundings(self, path: str) -> Iterator[Reference]:
+        """What a file that changes its folder says of the files around it."""
+        move = self._move
+        folder, data = posixpath.dirname(path), move.document(path).data
+        if not move.changes_folder(path):
+            return
+        for found in re.finditer(_RELATIVE, data):
+            if (target := _joined(folder, spelled := readable(found[0]))) in move.before:
+                new = _relative(move.final(target), posixpath.dirname(move.final(path)), dotted=True)
+                if new != spelled:
+                    standing: Standing = "mention" if move.is_prose(path, found.start()) else "unresolved"
+                    yield Reference(path, *found.span(), new, standing, f"may be the path of {target}")
+        stays_in_step = folder in move.moved_folders and path.count("/") == move.final(path).count("/")
+        for found in matches_in("" if stays_in_step else move_rules(path).own_place, data):
+            if not move.is_prose(path, found.start()):
+                yield Reference(path, *found.span(), None, "unresolved", "depends on the folder of its file")
+
+
+def _cuts(tail: str, old: str) -> list[int]:
+    """Where a longer path than `old` may start in `tail`."""
+    return [-1, *(found.start() for found in re.finditer("/", tail[: -len(old) - 1]))]

@@ -1,0 +1,1 @@
+"""What refactors need to know of Python beyond its data files."""

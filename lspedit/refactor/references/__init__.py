@@ -1,0 +1,1 @@
+"""Finds every occurrence of a symbol, by syntax and by asking a language server."""

@@ -1,0 +1,95 @@
+"""Every occurrence of one name in a workspace."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from lspedit.documents.protection import is_generated
+from lspedit.documents.search import files_containing
+from lspedit.documents.snapshot import Snapshot
+from lspedit.syntax.names.classes import Class, class_named_at
+from lspedit.syntax.names.occurrences import TEXT, Occurrence, code_rules, find_occurrences, trail_to
+from lspedit.syntax.names.rules import Rules
+from lspedit.syntax.names.scopes import Binding
+from lspedit.syntax.names.trail import Trail
+from lspedit.text.document import EMPTY, Document, readable
+from lspedit.text.wording import abridged
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|testing|__tests__)/|(^|/)(test_[^/]*|tests?|conftest)\.\w+$|[._](test|spec)\.\w+$"
+)
+# A minified line is as long as its file.
+_CONTEXT_BYTES = 200
+
+
+class Survey:
+    def __init__(self, snapshot: Snapshot, rules: Rules, name: str, paths: Iterable[str] | None = None) -> None:
+        self.snapshot = snapshot
+        self.rules = rules
+        self.name = name
+        self.paths = files_containing(snapshot, name.encode()) if paths is None else list(paths)
+        """The files that hold the name, if only as part of a word."""
+        self.by_path = {path: found for path in self.paths if self.is_kin(path) and (found := self.in_file(path))}
+        """The occurrences in the files of the symbol's language."""
+        self.code = [each for found in self.by_path.values() for each in found if each.role not in TEXT]
+        self._bound: dict[Binding, list[Occurrence]] = defaultdict(list)
+        for each in self.code:
+            if each.binding and (rules.lexical or (rules.twins and each.declares and each.binding.reach != "local")):
+                self._bound[each.binding].append(each)
+        self._binders = {
+            binding: [each for each in group if each.declares or each.role == "import"]
+            for binding, group in self._bound.items()
+        }
+
+    def is_kin(self, path: str) -> bool:
+        return code_rules(path) is self.rules
+
+    def document(self, path: str) -> Document:
+        return self.snapshot.document(path) or EMPTY
+
+    def in_file(self, path: str) -> tuple[Occurrence, ...]:
+        return find_occurrences(path, self.document(path), self.name)
+
+    def texts(self) -> list[Occurrence]:
+        """The occurrences in strings, comments and files that are not code."""
+        written = (path for path in self.paths if path in self.by_path or not is_generated(path, self.document(path)))
+        return [each for path in written for each in self.in_file(path) if each.role in TEXT]
+
+    def group(self, occurrence: Occurrence) -> list[Occurrence]:
+        """The occurrences that syntax alone shows to be the same symbol."""
+        return self._bound.get(occurrence.binding, [occurrence]) if occurrence.binding else [occurrence]
+
+    def groups(self, occurrences: Iterable[Occurrence]) -> set[Occurrence]:
+        distinct = {each.binding if each.binding in self._bound else each: each for each in occurrences}
+        return {each for one in distinct.values() for each in self.group(one)}
+
+    def binders(self, occurrence: Occurrence) -> list[Occurrence]:
+        """The declarations and imports in its group."""
+        return self._binders.get(occurrence.binding, []) if occurrence.binding else []
+
+    def trail(self, occurrence: Occurrence) -> Trail:
+        return trail_to(occurrence.path, self.document(occurrence.path), occurrence.start)
+
+    def owner(self, occurrence: Occurrence) -> Class | None:
+        path, offset = occurrence.path, occurrence.owner
+        return None if offset is None else class_named_at(path, self.document(path), offset)
+
+    def around(self, occurrence: Occurrence) -> tuple[str, str]:
+        """The text of its line before it and after it."""
+        document = self.document(occurrence.path)
+        start = max(document.line_start(occurrence.line), occurrence.start - _CONTEXT_BYTES)
+        end = min(document.line_end(occurrence.line), occurrence.end + _CONTEXT_BYTES)
+        return readable(document.data[start : occurrence.start]), readable(document.data[occurrence.end : end])
+
+
+def is_test(path: str) -> bool:
+    return _TEST_PATH.search(path) is not None
+
+
+def in_text_order(occurrences: Iterable[Occurrence]) -> list[Occurrence]:
+    return sorted(occurrences, key=lambda each: (each.path, each.start))
+
+
+def place_list(occurrences: Iterable[Occurrence], most: int = 30) -> str:
+    places = list(dict.fromkeys(f"{each.path}:{each.line}" for each in in_text_order(occurrences)))
+    return abridged(places, most)

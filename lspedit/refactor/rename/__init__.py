@@ -1,0 +1,1 @@
+"""Renames a symbol everywhere, or says which places it cannot be sure of."""

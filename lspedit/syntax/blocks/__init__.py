@@ -1,0 +1,1 @@
+"""Finds functions, classes, sections and keys, and edits them whole."""

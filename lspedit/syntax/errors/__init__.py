@@ -1,0 +1,1 @@
+"""The syntax errors and placeholders that a change brings into a file."""

@@ -1,0 +1,1 @@
+"""Where a name occurs in a file, with its role and scope."""

@@ -1,0 +1,83 @@
+"""A call's arguments and a function's parameters, and whether the one fits the other."""
+
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from lspedit.syntax.names.trail import Trail, text_of
+
+
+class Arguments(NamedTuple):
+    end: int
+    positional: int
+    keywords: tuple[str, ...]
+    spread: bool
+    starts: tuple[int, ...] = ()
+    """Of the arguments, and of the values of keywords."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    required: bool
+    by_position: bool
+    by_keyword: bool
+
+
+class Parameters(NamedTuple):
+    named: tuple[Parameter, ...]
+    more_positional: bool
+    more_keywords: bool
+
+    def misfit(self, arguments: Arguments, implicit: int) -> str | None:
+        """Why a call certainly fails. `implicit` counts the arguments that the receiver supplies."""
+        given = arguments.positional + implicit
+        slots = [each.name for each in self.named if each.by_position]
+        if given > len(slots) and not self.more_positional:
+            return f"passes {arguments.positional} by position, and at most {max(len(slots) - implicit, 0)} fit"
+        keywords = {each.name for each in self.named if each.by_keyword}
+        for keyword in arguments.keywords:
+            if keyword in keywords and keyword in slots[:given]:
+                return f"passes `{keyword}` twice"
+            if keyword not in keywords and not self.more_keywords:
+                return f"passes `{keyword}`, which is no keyword parameter"
+        filled = {*slots[:given], *keywords.intersection(arguments.keywords)}
+        missing = [f"`{each.name}`" for each in self.named if each.required and each.name not in filled]
+        return f"lacks {', '.join(missing)}" if missing and not arguments.spread else None
+
+
+def arguments_at(trail: Trail) -> Arguments | None:
+    """The arguments of the call that the trail's leaf is the callee of."""
+    if (call := trail.call()) is None:
+        return None
+    listed = call.child_by_field_name("arguments")
+    if listed is None or "argument" not in listed.type:
+        return Arguments(call.end_byte, int(listed is not None), (), spread=False)
+    given = [node for node in listed.named_children if not node.is_extra]
+    plain = [node for node in given if node.type not in trail.rules.nodes.spreads]
+    by_keyword = trail.rules.roles.get("keyword", ())
+    keywords = tuple(text_of(node.named_child(0)) for node in plain if f"{node.type}.name" in by_keyword)
+    starts = {part.start_byte for node in given for part in (node, node.child_by_field_name("value") or node)}
+    return Arguments(call.end_byte, len(plain) - len(keywords), keywords, len(plain) < len(given), tuple(starts))
+
+
+def parameters_at(trail: Trail) -> Parameters | None:
+    """The parameters of the function that the leaf names, in a language whose calls can be bound by syntax."""
+    listed = trail.steps[-1].node.child_by_field_name("parameters")
+    if listed is None or not trail.rules.lexical or listed.has_error:
+        return None
+    named: list[Parameter] = []
+    by_position, stars = True, set()
+    for node in listed.named_children:
+        name = _leading(node)
+        if name == "/":
+            named = [each._replace(by_keyword=False) for each in named]
+        elif name.startswith("*"):
+            by_position = False
+            stars.add(name.count("*") if name != "*" else 0)
+        elif not node.is_extra:
+            named.append(Parameter(name, node.child_by_field_name("value") is None, by_position, by_keyword=True))
+    return Parameters(tuple(named), 1 in stars, 2 in stars)
+
+
+def _leading(parameter: Node) -> str:
+    return text_of(parameter).partition(":")[0].partition("=")[0].strip()

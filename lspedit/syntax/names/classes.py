@@ -1,0 +1,65 @@
+"""What the text of a class says of its bases and members."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from lspedit.syntax.memo import by_content
+from lspedit.syntax.names.occurrences import trail_to
+from lspedit.syntax.names.trail import text_of
+from lspedit.text.document import Document
+
+_MEMBER = re.compile(r"(?:(?:async\s+)?def\s+(\w+)|(\w+)\s*[:=])")
+
+
+class Class(NamedTuple):
+    name: str
+    start: int
+    end: int
+    bases: tuple[str, ...]
+    """Each without its module and type arguments."""
+    base_offsets: tuple[int, ...]
+    members: frozenset[str]
+
+
+@by_content(entries=4096)
+def class_named_at(path: str, document: Document, offset: int) -> Class | None:
+    trail = trail_to(path, document, offset)
+    node = trail.steps[-1].node if trail.steps else trail.leaf
+    if trail.rules.scopes.get(f"{node.type}.body") != "type":
+        return None
+    paths = {
+        base.start_byte: re.split(r"[\[(<]", text_of(base))[0] for base in _bases(node, trail.rules.nodes.heritage)
+    }
+    bases = tuple(each.rpartition(".")[2] for each in paths.values())
+    offsets = tuple(start + len(each[: each.rfind(".") + 1].encode()) for start, each in paths.items())
+    body = node.child_by_field_name("body")
+    statements = (each.child_by_field_name("definition") or each for each in (body.named_children if body else ()))
+    heads = (_MEMBER.match(text_of(statement)) for statement in statements)
+    members = frozenset(head[1] or head[2] for head in heads if head)
+    return Class(text_of(trail.leaf), node.start_byte, node.end_byte, bases, offsets, members)
+
+
+def _bases(node: Node, heritage: list[str]) -> Iterator[Node]:
+    for child in node.named_children:
+        if child.type in heritage:
+            yield from _bases(child, heritage)
+        elif node.type in heritage and not child.is_extra and not re.search("argument|implements", child.type):
+            yield child
+
+
+def heir_at(path: str, document: Document, offset: int) -> int | None:
+    """The offset of the name of the class that has this word among its bases."""
+    trail = trail_to(path, document, offset)
+    for inner, outer in pairwise(trail.outward()):
+        is_class = f"{outer.node.type}.body" in trail.rules.scopes
+        if (
+            is_class
+            and inner.node.type in trail.rules.nodes.heritage
+            and (name := outer.node.child_by_field_name("name"))
+        ):
+            return name.start_byte
+    return None

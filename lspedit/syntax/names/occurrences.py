@@ -1,0 +1,172 @@
+"""Every place where a word stands in a file, with the role that syntax gives it."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from lspedit.results import Refusal
+from lspedit.syntax.blocks.find import block_named_at
+from lspedit.syntax.languages import language_for
+from lspedit.syntax.memo import by_content
+from lspedit.syntax.names.calls import Arguments, arguments_at
+from lspedit.syntax.names.rules import Role, Rules, begins, rules_for
+from lspedit.syntax.names.scopes import Binding, Lookup, Scope, binding_in, home_of, scopes_around, scopes_of_self
+from lspedit.syntax.names.trail import Trail, text_of
+from lspedit.syntax.parsing import parse
+from lspedit.text.document import Document, readable
+
+DECLARING = frozenset({"definition", "variable", "parameter", "field"})
+TEXT = frozenset({"string", "comment"})
+_BINDING = DECLARING | {"import"}
+_BARE = _BINDING | {"name", "global", "nonlocal", "listed"}
+_QUOTED = re.compile("string|heredoc|regex|char_literal|rune")
+_PROSE = re.compile("comment|text$")
+_ESCAPES = (b"\\n", b"\\t", b"\\r")
+
+
+class Occurrence(Struct, frozen=True, cache_hash=True, gc=False):
+    """Plain data, so that remembering it keeps no syntax tree alive."""
+
+    path: str
+    start: int
+    end: int
+    line: int
+    role: Role
+    binding: Binding | None = None
+    """The scope that declares it, where syntax can tell."""
+    owner: int | None = None
+    """For a member, or a method's parameter, the offset of its class's name."""
+    arguments: Arguments | None = None
+
+    @property
+    def declares(self) -> bool:
+        return self.role in DECLARING
+
+
+def code_rules(path: str) -> Rules | None:
+    language = language_for(path)
+    return rules_for(language) if language and language.is_code else None
+
+
+def trail_to(path: str, document: Document, offset: int) -> Trail:
+    rules, parsed = code_rules(path), parse(path, document)
+    if rules is None or parsed is None:
+        raise Refusal("too_large", f"{path} cannot be parsed, so its symbols are unknown. Edit it with `write`.")
+    return Trail(parsed, rules, offset)
+
+
+def offsets_of(document: Document, word: bytes) -> Iterator[int]:
+    data = document.data
+    start = data.find(word)
+    while start >= 0:
+        end = start + len(word)
+        before = data[max(start - 4, document.start) : start].decode(errors="ignore")[-1:]
+        after = data[end : end + 4].decode(errors="ignore")[:1]
+        if not _continues(after) and (not _continues(before) or data.endswith(_ESCAPES, 0, start)):
+            yield start
+        start = data.find(word, end)
+
+
+def _continues(character: str) -> bool:
+    return bool(character) and f"a{character}".isidentifier()
+
+
+@by_content(entries=4096)
+def find_occurrences(path: str, document: Document, name: str) -> tuple[Occurrence, ...]:
+    """In a file that is not code, each has the role of a comment. In code that cannot be parsed, that of a macro."""
+    word = name.encode()
+    offsets = list(offsets_of(document, word))
+    rules = code_rules(path)
+    if not offsets or rules is None or (parsed := parse(path, document)) is None:
+        unread: Role = "macro" if rules else "comment"
+        return tuple(Occurrence(path, at, at + len(word), document.line_at(at), unread) for at in offsets)
+    trails = (Trail(parsed, rules, offset) for offset in offsets)
+    found = [(trail, role, scopes_around(trail, role)) for trail in trails if (role := _role(trail, document, word))]
+    home = home_of(path, document, rules)
+    lookup = Lookup(home)
+    for trail, role, scopes in found:
+        if role in _BARE - {"name"}:
+            lookup.note(role, scopes, trail.steps[-1].node.end_byte)
+    return tuple(_occurrence(path, document, word, home, lookup, *each) for each in found)
+
+
+def _role(trail: Trail, document: Document, word: bytes) -> Role | None:
+    """None for a keyword, or part of a longer token."""
+    if not trail.steps:
+        return "comment"
+    leaf, role = trail.leaf, trail.declared_role()
+    if _PROSE.search(leaf.type) or role == "comment":
+        return "comment"
+    exact = (leaf.start_byte, leaf.end_byte) == (trail.offset, trail.offset + len(word))
+    if leaf.is_named and _QUOTED.search(leaf.type):
+        return "listed" if exact and _is_in_name_list(trail, document) else "string"
+    if role == "macro":
+        return role
+    if not exact or not leaf.is_named:
+        return None
+    if role == "variable" and _is_aliased_to_itself(trail):
+        return "import"
+    if trail.rules.lexical:
+        return _role_in_path(trail) or role or "name"
+    if not trail.rules.roles and (block := block_named_at(trail.parsed, trail.offset)):
+        return "definition" if block.name_start == trail.offset else "name"
+    return role or ("member" if document.data.endswith((b".", b"->"), 0, trail.offset) else "name")
+
+
+def _is_aliased_to_itself(trail: Trail) -> bool:
+    """`import name as name` marks a re-export."""
+    parent, slot = trail.steps[-1]
+    return slot.endswith(".alias") and text_of(parent.child(0)) == text_of(trail.leaf)
+
+
+def _role_in_path(trail: Trail) -> Role | None:
+    """The role of a part of `a.b` where the grammar has one node for the whole path."""
+    parent = trail.steps[-1].node
+    if parent.type != "dotted_name" or parent.named_child_count == 1:
+        return None
+    imported = any("import" in step.slot for step in trail.steps[-3:])
+    if parent.named_child(0) == trail.leaf:
+        return None if imported else "name"
+    return "module" if imported else "member"
+
+
+def _is_in_name_list(trail: Trail, document: Document) -> bool:
+    statement = next((step.node for step in trail.outward() if step.node.type.endswith("statement")), None)
+    start = statement.start_byte if statement else trail.offset
+    return begins(trail.rules.strings.name_lists, readable(document.data[start : min(start + 80, trail.offset)]))
+
+
+def _occurrence(
+    path: str, document: Document, word: bytes, home: str, lookup: Lookup, trail: Trail, role: Role, around: list[Scope]
+) -> Occurrence:
+    scopes: list[Scope] | None = None
+    if trail.rules.lexical and role in _BARE:
+        scopes = lookup.resolve(around, trail.offset, declares=role != "name")
+    elif role in _BINDING:
+        scopes = around
+    elif role == "member" and (scopes := scopes_of_self(trail, around)):
+        holder = next(step for step in reversed(trail.steps[:-1]) if step.node.type not in trail.rules.wrappers)
+        role = "field" if holder.slot in trail.rules.nodes.stores else role
+    binding = None if scopes is None else binding_in(home, scopes)
+    if binding and not trail.rules.lexical:
+        binding = binding._replace(reach="member" if role == "field" else binding.reach, kind=trail.steps[-1].node.type)
+    holders = (scopes or [])[: -1 if role == "parameter" else None]
+    owner = holders[-1].node.child_by_field_name("name") if holders and holders[-1].kind == "type" else None
+    start = trail.offset
+    arguments = None if role in TEXT else arguments_at(trail)
+    line = document.line_at(start)
+    return Occurrence(path, start, start + len(word), line, role, binding, owner and owner.start_byte, arguments)
+
+
+def names_on(path: str, document: Document, line: int) -> dict[str, list[Occurrence]]:
+    """The identifiers in the code of one line."""
+    words = dict.fromkeys(re.findall(r"[#$]?(?![0-9])(?:[\w$]|[^\x00-\x7f])+", readable(document.line(line))))
+    found = {word: find_occurrences(path, document, word) for word in words}
+    on_line = {word: [each for each in found[word] if each.line == line and each.role not in TEXT] for word in words}
+    return {word: occurrences for word, occurrences in on_line.items() if occurrences}
+
+
+def is_in_pattern(trail: Trail) -> bool:
+    """Whether a shorthand takes a member out, as opposed to putting one in."""
+    return "pattern" in trail.steps[-1].node.type
