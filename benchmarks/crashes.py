@@ -67,7 +67,7 @@ def write(root, change, at_start=lambda: None, at_end=lambda: None):
             assert call.snapshot.document(file.path) == file.before
         at_start()
         try:
-            commit(change, call.snapshot, call.store, operation="write", door="python", save=False)
+            commit(change, call.snapshot, call.store, operation="write", door="python")
         finally:
             at_end()
 

@@ -13,7 +13,7 @@ Code = Literal[
     "exists", "not_found", "ambiguous", "overlap",
     "protected", "outside", "not_text", "too_large",
     "incomplete", "no_server",
-    "invalid", "io", "busy",
+    "invalid", "io", "busy", "internal",
 ]  # fmt: skip
 Where = Literal["disk", "buffer"]
 Verdict = Literal["ok", "broken", "unknown"]
@@ -102,6 +102,17 @@ class Refusal(Exception):
         self.code = code
         self.message = message
         self.result = Result("refused", code, message, **fields)
+
+    @staticmethod
+    def of(error: Exception) -> "Refusal":
+        """Any failure as a refusal, since callers get a result and never a traceback."""
+        if isinstance(error, Refusal):
+            return error
+        import traceback
+
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        fault = f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}"
+        return Refusal("internal", f"lspedit met a fault of its own ({fault}). Please report it.")
 
     @staticmethod
     def carrying(result: Result) -> "Refusal":

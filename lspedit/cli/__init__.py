@@ -7,5 +7,7 @@ def main() -> None:
     with collecting_rarely():
         from lspedit.cli import changing, doors, looking, upkeep  # noqa: F401
         from lspedit.cli.group import lspedit
+        from lspedit.system.signals import unsuspendable
 
+        unsuspendable.handle_ctrl_z()
         lspedit(prog_name="lspedit")

@@ -11,7 +11,7 @@ import msgspec
 
 from lspedit.documents import attachment
 from lspedit.documents.attachment import Apply, Held, Hold, Outcome, Question, Save, TakeBack, fingerprint, plain
-from lspedit.documents.disk import Moved
+from lspedit.documents.disk import Outdated
 from lspedit.documents.root import Root
 from lspedit.results import Refusal
 from lspedit.system.sockets import socket_address
@@ -64,17 +64,17 @@ class Buffers:
         return Document(BOM + texts[0].data) if on_disk and on_disk.start and not texts[0].start else texts[0]
 
     def apply(self, file: FileChange, label: str) -> None:
-        """Edit one unsaved buffer, and wait for proof. Raises `Moved` if it is no longer `file.before`, or refuses."""
+        """Edit one unsaved buffer, and wait for proof. Raises `Outdated` if it is not `file.before`, or refuses."""
         before, edits = _without_bom(file)
         holders = self._holders[file.path]
         for done, (editor, uri) in enumerate(holders):
             try:
                 outcome = _ask(editor, Apply(uri, before.digest, edits, label, time.time()), Outcome, file.path)
                 if outcome is None or outcome.status == "moved":
-                    raise Moved(file.path)
+                    raise Outdated(file.path)
                 if outcome.status == "failed":
                     raise Refusal("busy", f"{file.path} is unsaved in an editor, which {outcome.reason}")
-            except (Moved, Refusal):
+            except (Outdated, Refusal):
                 _take_back(file, holders[:done])
                 raise
 

@@ -12,7 +12,7 @@ from lspedit.system.locks import attempts
 from lspedit.text.document import Document
 
 
-class Moved(Exception):
+class Outdated(Exception):
     """A document changed after its snapshot was taken. Nothing of the change remains, so it can be checked again."""
 
     def __init__(self, path: str) -> None:

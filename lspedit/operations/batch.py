@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -10,9 +10,10 @@ from lspedit.arguments import Actions, Batch, Changing, Step, Write, name_of
 from lspedit.limits import STEPS_PER_BATCH
 from lspedit.operations.dispatch import outcome_of
 from lspedit.pipeline.call import Call, Draft
-from lspedit.pipeline.land import GUARDS
+from lspedit.pipeline.check import GUARDS
+from lspedit.pipeline.guards import guard_refusals
 from lspedit.pipeline.plans import keep_plan
-from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.reports import move_back, rows_of
 from lspedit.pipeline.staleness import check_versions, current_receipt
 from lspedit.refactor.callers.impact import check_callers
@@ -45,12 +46,17 @@ def _offer_merge(call: Call, arguments: Batch, refused: Result) -> None:
 
 
 def _whole(call: Call, arguments: Batch) -> Proposal:
-    whole = Proposal(Change(), searched=True)
+    whole = Proposal(Change(), searched=True, handling=Handling(allowed={}))
+    any_allows = {code for step in arguments.steps for code in step.operation.allow}
+    tripped: set[tuple[str, str]] = set()
     for number, step in enumerate(arguments.steps, 1):
         call.progress.stop_if_cancelled()
         drafting = replace(call, snapshot=call.snapshot.after(whole.change), draft=Draft(call.snapshot, whole.change))
         try:
-            _add(whole, step.operation, _proposed(drafting, step.operation))
+            proposal = _proposed(drafting, step.operation)
+            if others_allow := any_allows.difference(step.operation.allow):
+                tripped |= _tripped(drafting, proposal, others_allow)
+            _add(whole, step.operation, proposal)
         except Refusal as refusal:
             result = refusal.result
             move_back(rows_of(result.unresolved, result.mentions, result.problems, result.callers), whole.change)
@@ -59,13 +65,34 @@ def _whole(call: Call, arguments: Batch) -> Proposal:
             if later := list(_stale_sections(call, [each.operation for each in arguments.steps[number:]], named)):
                 raise Refusal.of_all([refusal, *later]) from None
             raise
+    # One step's `allow` does not excuse what another step does to the same file.
+    for path, code in tripped:
+        whole.handling.allowed[path] = [each for each in whole.handling.allowed[path] if each != code]
+    _check_callers(call, whole)
+    return whole
+
+
+def _tripped(call: Call, proposal: Proposal, codes: Container[str]) -> set[tuple[str, str]]:
+    """Which of some guards a step trips by itself, each with the file's path from before the batch."""
+    found = (each for each in guard_refusals(call, proposal, proposal.change) if each.code in codes)
+    return {(_origin(call.draft, each.result.files[0].path), each.code) for each in found}
+
+
+def _origin(draft: Draft | None, path: str) -> str:
+    return drafted.path if draft and (drafted := draft.file(path)) else path
+
+
+def _check_callers(call: Call, whole: Proposal) -> None:
     impact = check_callers(call, whole.change, None)
     whole.callers, whole.problems = impact.callers or None, impact.problems or None
+    excused = tuple(file for file in whole.change.files if "callers" in whole.handling.allowed.get(file.path, ()))
+    if impact.blocking and excused:
+        others = Change(tuple(file for file in whole.change.files if file not in excused))
+        impact = check_callers(replace(call, snapshot=call.snapshot.after(Change(excused))), others, None)
     if impact.blocking:
         places = ", ".join(dict.fromkeys(caller.path for caller in impact.blocking))
         message = f"The batch leaves {len(impact.blocking)} caller(s) broken or unchecked, in {places}."
         whole.refusals.append(Refusal("callers", f"{message} Add steps that update them."))
-    return whole
 
 
 def _stale_sections(call: Call, steps: list[Changing], named: set[str]) -> Iterator[Refusal]:
@@ -101,10 +128,10 @@ def _merged(call: Call, step: Changing) -> Proposal | None:
     """A write computed on its tags' versions, and moved past both what came from outside and the earlier steps."""
     proposal = outcome_of(replace(call, draft=None), step)
     assert isinstance(proposal, Proposal)
-    checked = check_versions(call, proposal.change, merge=True, may_offer_merge=False, counts_losses=False)
-    if proposal.searched or checked.refusals or any(refusal.code not in GUARDS for refusal in proposal.refusals):
+    change, stale, _ = check_versions(call, replace(proposal, handling=Handling()))
+    if proposal.searched or stale or any(refusal.code not in GUARDS for refusal in proposal.refusals):
         return None
-    return replace(proposal, change=checked.change, coverage={})
+    return replace(proposal, change=change, coverage={})
 
 
 def _add(whole: Proposal, step: Changing, proposal: Proposal) -> None:
@@ -116,6 +143,7 @@ def _add(whole: Proposal, step: Changing, proposal: Proposal) -> None:
     origins = {file.final_path: file.path for file in whole.change.files}
     for file in proposal.change.files:
         origin = origins.get(file.path, file.path)
+        whole.handling.allowed.setdefault(origin, []).extend(step.allow)
         if origin in whole.coverage:
             whole.coverage[origin] = whole.coverage[origin].after(file, is_author=False)
         if (written := proposal.coverage.get(file.path)) is not None:

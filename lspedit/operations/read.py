@@ -8,7 +8,7 @@ from lspedit.limits import FILES_PER_CHANGE
 from lspedit.operations.selectors import Selection, select
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.guards import refuse_binary
-from lspedit.pipeline.record import notice
+from lspedit.pipeline.sightings import notice
 from lspedit.results import File, Refusal, Result
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import readable

@@ -1,4 +1,4 @@
-"""`rewrite`: an ast-grep codemod as a change."""
+"""`rewrite`: a codemod. ast-grep matches a pattern in copies of the documents, and its replacements become a change."""
 
 import os
 import re
@@ -16,9 +16,9 @@ from lspedit.documents.protection import protection
 from lspedit.documents.search import files_containing
 from lspedit.limits import MEGABYTE
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.results import Refusal
-from lspedit.settings.globs import matches
+from lspedit.settings.globs import BadGlob, matches
 from lspedit.syntax.languages import Language, all_languages, language_for, language_named
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, Edit, readable
@@ -27,6 +27,11 @@ from lspedit.text.document import Document, Edit, readable
 _LARGEST_FILE = 2 * MEGABYTE
 _UNDECODABLE = re.compile("[\udc80-\udcff]")
 _STATUS_NO_MATCH = 1
+_METAVARIABLE = re.compile(r"\$(?:\$\$|\$)?([A-Z_][A-Z0-9_]*)")
+_BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
+_NO_MATCH = (
+    "Nothing matches. The pattern is parsed on its own, so add the code around it that makes it a type or a member."
+)
 
 
 class _Span(Struct):
@@ -96,13 +101,6 @@ def _run(command: list[str], folder: str, stdin: bytes = b"") -> list[_Match]:
     return msgspec.json.decode(done.stdout, type=list[_Match])
 
 
-_METAVARIABLE = re.compile(r"\$(?:\$\$|\$)?([A-Z_][A-Z0-9_]*)")
-_BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
-_NO_MATCH = (
-    "Nothing matches. The pattern is parsed on its own, so add the code around it that makes it a type or a member."
-)
-
-
 def run(call: Call, arguments: Rewrite) -> Proposal:
     program = find_program()
     if (language := language_named(arguments.language)) is None:
@@ -123,7 +121,7 @@ def run(call: Call, arguments: Rewrite) -> Proposal:
         files.append(FileChange(path, documents[path], outermost))
         if nested := len(edits) - len(outermost):
             notes.append(f"{path}: {nested} match(es) inside other matches are left. Run the codemod again for those.")
-    return Proposal(Change(tuple(files)), notes=notes)
+    return Proposal(Change(tuple(files)), notes=notes, handling=Handling(needs_review=True, lists_callers=True))
 
 
 def _candidates(call: Call, arguments: Rewrite, language: Language) -> list[str]:
@@ -134,6 +132,10 @@ def _candidates(call: Call, arguments: Rewrite, language: Language) -> list[str]
         if os.path.exists(call.root.absolute(place)) or call.snapshot.drafts.get(place):
             places.append("" if place == "." else f"{place}/")
         elif "*" in place:
+            try:
+                matches("", [place])
+            except BadGlob as error:
+                raise Refusal("invalid", f"In `paths`, {error}. Correct it.") from None
             globs.append(place)
         else:
             call.document(place)

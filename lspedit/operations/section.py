@@ -22,16 +22,13 @@ from lspedit.arguments import (
 )
 from lspedit.operations.selectors import check_range, parsed_or_refuse
 from lspedit.pipeline.call import Receipt
-from lspedit.results import Refusal
+from lspedit.pipeline.guards import REWRITE_LINES, REWRITE_SHARE
 from lspedit.text.change import in_order
 from lspedit.text.content import content_lines, keep_open_end, replace_lines
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.diff import differences
 from lspedit.text.document import Document, Edit
 from lspedit.text.quoted import replace_quoted
-
-_REWRITE_SHARE = 0.8
-_REWRITE_LINES = 150
 
 
 class SectionEdits:
@@ -45,7 +42,6 @@ class SectionEdits:
         """The lines that line and block ops replace or delete."""
         self._anchors: list[Span] = []
         self.notes: list[str] = []
-        self.guarded: list[Refusal] = []
         self.edits = self._edits_of(ops)
         needed = Coverage(self.replaced + self._anchors)
         self.unseen = Coverage(gap for span in needed.spans for gap in receipt.coverage.missing(*span))
@@ -76,7 +72,7 @@ class SectionEdits:
                 check_range(self._path, document, first, last)
                 self.replaced.append((first, last))
                 if lines:
-                    self._judge_rewrite(first, last, lines)
+                    self._hint_at_smaller_edits(first, last, lines)
                 return replace_lines(document, first, last, lines)
             case InsertBefore() | InsertAfter():
                 line = self._renumber(op.line)
@@ -93,19 +89,13 @@ class SectionEdits:
             return Edit(document.start, document.start, given.data + given.newline * given.ends_open)
         return replace_lines(document, before, before - 1, lines)
 
-    def _judge_rewrite(self, first: int, last: int, lines: list[bytes]) -> None:
+    def _hint_at_smaller_edits(self, first: int, last: int, lines: list[bytes]) -> None:
         total, replaced = self._document.line_count, last - first + 1
-        if replaced < _REWRITE_SHARE * total:
-            return
-        if total > _REWRITE_LINES:
-            advice = "Text is easily lost that way. Edit only the lines or blocks that change."
-            self.guarded.append(
-                Refusal("rewrite", f"{self._path}: one op replaces {replaced} of {total} lines. {advice}")
-            )
+        if replaced < REWRITE_SHARE * total or total > REWRITE_LINES:
             return
         old = [self._document.line(line) for line in range(first, last + 1)]
         changed = sum(hunk.old_end - hunk.old_start for hunk in differences(old, lines))
-        if changed < _REWRITE_SHARE * total:
+        if changed < REWRITE_SHARE * total:
             self.notes.append(f"Hint: only {changed} of {total} lines changed; smaller edits are shorter and safer.")
 
     def _block_edits(self, ops: list[BlockOp]) -> list[list[Edit]]:

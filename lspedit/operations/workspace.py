@@ -8,20 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
 
 from lspedit import arguments as declared
-from lspedit.arguments import Arguments, Changing, parse_arguments
+from lspedit.arguments import Arguments, parse_arguments
 from lspedit.documents.root import Root, default_root
 from lspedit.documents.snapshot import Snapshot
-from lspedit.operations.dispatch import outcome_of
+from lspedit.operations.dispatch import carry_out
 from lspedit.pipeline.call import Call, Reader
-from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.recovery import recover
-from lspedit.pipeline.reports import fill_rows
 from lspedit.progress import Progress
 from lspedit.results import Refusal, Result
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
-from lspedit.text.change import Change
 
 if TYPE_CHECKING:
     from lspedit.lsp.servers import Servers
@@ -81,12 +78,16 @@ class Workspace:
     def call(self, operation: str, arguments: Any, progress: Progress | None = None) -> Result:
         """Run an operation by name, on arguments as JSON bytes or plain values. A refusal is returned, not raised."""
         with self._one_call:
+            result = None
             try:
                 parsed = parse_arguments(operation, arguments)
                 with self.calling(progress) as call:
-                    result = _carry_out(call, parsed)
-            except Refusal as refusal:
-                result = refusal.result
+                    result = carry_out(call, parsed)
+            except Exception as error:
+                if result and result.id:
+                    result.add_note(Refusal.of(error).message)
+                else:
+                    result = Refusal.of(error).result
             for note in self.take_notes():
                 result.add_note(note)
             return result
@@ -109,9 +110,7 @@ class Workspace:
                     store.notes += recover(self.root, store)
                     snapshot = Snapshot(self.root, configuration, store.folder)
                     servers = partial(self._servers_for, configuration)
-                    yield Call(
-                        snapshot, store, self._reader, servers, _list_callers, self._door, progress or Progress()
-                    )
+                    yield Call(snapshot, store, self._reader, servers, self._door, progress or Progress())
             finally:
                 store.maintain(configuration.history)
 
@@ -140,29 +139,3 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _carry_out(call: Call, arguments: Arguments) -> Result:
-    try:
-        outcome = outcome_of(call, arguments)
-        if isinstance(outcome, Proposal):
-            from lspedit.pipeline.land import land
-
-            assert isinstance(arguments, Changing)
-            return land(call, arguments, outcome)
-    except Refusal as refusal:
-        fill_rows(call, refusal.result)
-        raise
-    if outcome.status == "ok":
-        fill_rows(call, outcome)
-    return outcome
-
-
-def _list_callers(call: Call, proposal: Proposal, change: Change) -> None:
-    from lspedit.syntax.blocks.signatures import changed_definitions
-
-    if any(changed_definitions(file) for file in change.files):
-        from lspedit.refactor.callers.impact import check_callers
-
-        impact = check_callers(call, change, 2.0)
-        proposal.callers, proposal.problems = impact.callers, impact.problems or None

@@ -21,7 +21,7 @@ from lspedit.limits import FILES_PER_CHANGE, OPS_PER_SECTION
 from lspedit.operations.section import SectionEdits
 from lspedit.pipeline.call import Call, Receipt, line_now
 from lspedit.pipeline.guards import refuse_binary
-from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.staleness import current_receipt, stale
 from lspedit.results import Refusal
 from lspedit.syntax.errors.check import is_past_checking
@@ -57,7 +57,10 @@ def run(call: Call, arguments: Write) -> Proposal:
         except Refusal as refusal:
             proposal.refusals.append(refusal.about(path))
     proposal.change = Change(tuple(files.values()))
-    return _with_importers(call, proposal, arguments) if any(file.moved_to for file in files.values()) else proposal
+    if any(file.moved_to for file in files.values()):
+        proposal = _with_importers(call, proposal, arguments)
+    proposal.handling = Handling(counts_races=True, lists_callers=True, shows_diff=arguments.diff)
+    return proposal
 
 
 def _with_header_split(call: Call, section: Section) -> Section:
@@ -143,7 +146,6 @@ def _edited(call: Call, path: str, receipt: Receipt | None, ops: list[Op], propo
         advice = f"Read {path}#{first}-{last}, passing this tag to add to it, and use the new tag."
         raise Refusal("unseen", f"{path}: the tag does not cover line {section.unseen}. {advice}")
     file = FileChange(path, receipt.document if receipt else None, section.edits, _destination(call, path, ops))
-    proposal.refusals += (refusal.about(path) for refusal in section.guarded)
     proposal.notes += section.notes
     if file.edits and is_past_checking(file):
         proposal.notes.append(f"{file.final_path} is too large to parse, so its syntax was not checked.")

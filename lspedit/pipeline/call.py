@@ -1,4 +1,4 @@
-"""What the earlier steps of a batch have done, and how the caller's older paths and lines map onto it."""
+"""`Call`: all that one operation works with, from its snapshot to what its caller has been shown."""
 
 import os
 from collections.abc import Callable, Container
@@ -10,8 +10,7 @@ from lspedit.arguments import line_or_name
 from lspedit.documents.private import refuse_private
 from lspedit.documents.root import Root
 from lspedit.documents.snapshot import Snapshot
-from lspedit.pipeline.proposal import Proposal
-from lspedit.pipeline.record import notice
+from lspedit.pipeline.sightings import notice
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
@@ -20,6 +19,9 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
+
+if TYPE_CHECKING:
+    from lspedit.lsp.servers import Servers
 
 _FILES_REMEMBERED = 20_000
 
@@ -44,10 +46,6 @@ class Reader:
         return total
 
 
-if TYPE_CHECKING:
-    from lspedit.lsp.servers import Servers
-
-
 class Receipt(NamedTuple):
     """What a tag names."""
 
@@ -61,7 +59,6 @@ class Call(Struct):
     reader: Reader
     servers: "Callable[[], Servers]"
     """A function, so that a text operation never pays for loading the LSP client."""
-    list_callers: "Callable[[Call, Proposal, Change], None]"
     door: str
     progress: Progress
     cwd: str | None = None
@@ -125,6 +122,8 @@ class Call(Struct):
 
 
 class Draft(Struct, frozen=True):
+    """What the earlier steps of a batch have done."""
+
     base: Snapshot
     """The workspace before the batch."""
     change: Change

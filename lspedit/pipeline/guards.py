@@ -1,13 +1,14 @@
-"""The guards on what an edit writes and drops. `allow` lifts each by its code."""
+"""What a change must not do: touch some files at all, or write and drop some text unless `allow` lifts the guard."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lspedit.documents.disk import encoded, refuse_oversize
 from lspedit.documents.private import refuse_private
 from lspedit.documents.protection import protection
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.record import notice
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.sightings import notice
 from lspedit.results import Refusal
 from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.errors.placeholders import placeholders
@@ -16,12 +17,32 @@ from lspedit.text.document import Document, readable
 from lspedit.text.foreign import dropped
 
 _NAME_THE_ENCODING = 'If it is text in another encoding, name that in the configuration: [encodings] "{}" = "{}".'
+_QUOTES_SHOWN = 8
+_QUOTE_LENGTH = 300
+REWRITE_SHARE = 0.8
+REWRITE_LINES = 150
 
 
-def check_file(call: Call, file: FileChange, is_undo: bool) -> None:
+def guard_refusals(call: Call, proposal: Proposal, change: Change) -> Iterator[Refusal]:
+    """Every reason not to apply a proposal's change, which is given on the current versions."""
+    handling = proposal.handling
+    for file in change.files:
+        try:
+            check_file(call, file, handling.restores)
+        except Refusal as refusal:
+            yield refusal.about(file.path)
+            continue
+        if not handling.restores:
+            retyped = rewrite(file) if file.path in proposal.coverage else None
+            for found in filter(None, (retyped, overwrite(call, file, change), syntax(file), placeholder(file))):
+                if found.code not in handling.allowed.get(file.path, ()):
+                    yield found.about(file.path)
+
+
+def check_file(call: Call, file: FileChange, restores: bool) -> None:
     for path in {file.path, file.final_path}:
         # Undoing the creation of a generated file must not be stopped by the mark that the creation wrote.
-        if reason := protection(path, None if is_undo else file.before, call.configuration):
+        if reason := protection(path, None if restores else file.before, call.configuration):
             raise Refusal("protected", reason)
         if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
             raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
@@ -35,7 +56,7 @@ def check_file(call: Call, file: FileChange, is_undo: bool) -> None:
     if any(b"\0" in edit.new for edit in file.edits):
         raise Refusal("not_text", f"{file.path}: the new text holds a NUL character. Write it as an escape.")
     mixes_encodings = (
-        not is_undo and file.before and not file.before.is_utf8 and _non_ascii(file.after) - _non_ascii(file.before)
+        not restores and file.before and not file.before.is_utf8 and _non_ascii(file.after) - _non_ascii(file.before)
     )
     if mixes_encodings and not call.store.versions.get(file.after.digest):
         advice = _NAME_THE_ENCODING.format(file.path, "latin-1")
@@ -51,10 +72,6 @@ def _non_ascii(document: Document) -> Counter[str]:
     return Counter(document.data.decode("utf-8", "ignore").translate(dict.fromkeys(range(128))))
 
 
-_QUOTES_SHOWN = 8
-_QUOTE_LENGTH = 300
-
-
 def overwrite(call: Call, file: FileChange, change: Change) -> Refusal | None:
     if (before := file.before) is None:
         return None
@@ -67,6 +84,18 @@ def overwrite(call: Call, file: FileChange, change: Change) -> Refusal | None:
         f"{file.path}: this would drop words that someone else wrote in the last hour:{quotes}\n"
         "Keep them in your edit, or ask the user before you allow this.",
     )
+
+
+def rewrite(file: FileChange) -> Refusal | None:
+    """Text is easily lost when most of a long file is typed again, in one op or in many."""
+    before = file.before
+    if not before or before.line_count <= REWRITE_LINES or not any(edit.new for edit in file.edits):
+        return None
+    replaced = sum(len(before.lines_within(start, end)) for start, end, _ in file.edits)
+    if replaced < REWRITE_SHARE * before.line_count:
+        return None
+    advice = "Text is easily lost that way. Edit only the lines or blocks that change."
+    return Refusal("rewrite", f"{file.path}: this replaces {replaced} of {before.line_count} lines. {advice}")
 
 
 def syntax(file: FileChange) -> Refusal | None:

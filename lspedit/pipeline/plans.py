@@ -5,7 +5,7 @@ from msgspec import Struct, msgpack
 
 from lspedit.arguments import Changing, name_of, parse_arguments
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.results import Code, Refusal
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage, Span
@@ -30,6 +30,7 @@ class _Plan(Struct):
     notes: list[str]
     searched: bool
     merges: bool
+    handling: Handling = Handling()
 
 
 def keep_plan(call: Call, arguments: Changing, proposal: Proposal) -> str:
@@ -47,7 +48,8 @@ def keep_plan(call: Call, arguments: Changing, proposal: Proposal) -> str:
     ]
     refusals = [(refusal.code, refusal.message) for refusal in proposal.refusals]
     operation, given = name_of(type(arguments)), msgspec.json.encode(arguments)
-    plan = _Plan(operation, given, files, refusals, proposal.notes, proposal.searched, proposal.merges)
+    handling = msgspec.structs.replace(proposal.handling, needs_review=False)
+    plan = _Plan(operation, given, files, refusals, proposal.notes, proposal.searched, proposal.merges, handling)
     bases = {call.root.absolute(file.path): file.before for file in proposal.change.files}
     return call.store.plans.keep(call.root.path, msgpack.encode(plan), bases)
 
@@ -85,6 +87,7 @@ def open_plan(call: Call, name: str) -> tuple[Changing, Proposal]:
         coverage={file.path: Coverage(file.known_after) for file in plan.files if file.known_after is not None},
         searched=plan.searched,
         merges=plan.merges,
+        handling=plan.handling,
     )
 
 

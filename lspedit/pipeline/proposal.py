@@ -1,10 +1,25 @@
-"""What an operation that changes files hands to the road."""
+"""What an operation that changes files hands to the pipeline."""
 
 from msgspec import Struct
 
 from lspedit.results import Caller, Place, Problem, Refusal
 from lspedit.text.change import Change
 from lspedit.text.coverage import Coverage
+
+
+class Handling(Struct, frozen=True):
+    """How the pipeline treats one operation's changes. A plan keeps this."""
+
+    restores: bool = False
+    """The change brings back text that the files have held before, so the guards on new text do not apply."""
+    needs_review: bool = False
+    """The change is always previewed, and lands only through its plan."""
+    counts_races: bool = False
+    """Losing the same lines to someone else twice in a row is a `race`."""
+    lists_callers: bool = False
+    shows_diff: bool = True
+    allowed: dict[str, list[str]] = {}
+    """The guards that are lifted for single files, by each file's old path."""
 
 
 class Proposal(Struct):
@@ -26,3 +41,4 @@ class Proposal(Struct):
     """Whether the change depends on files that it does not touch, so that `apply` has to compute it again."""
     merges: bool = False
     """Whether the change may be moved onto newer versions, where it stays apart from what changed."""
+    handling: Handling = Handling()

@@ -1,48 +1,29 @@
-"""Keeps track of which words of a file came from outside, over the versions that lspedit sees and writes."""
+"""`record`: enters a change in the history, so that its words never count as foreign."""
 
-import time
-from contextlib import nullcontext
-
-from lspedit.documents.root import Root
-from lspedit.store.store import Store
-from lspedit.text.change import Change
-from lspedit.text.diff import between
-from lspedit.text.document import Document
-from lspedit.text.foreign import ForeignSpan, followed
-
-_MEMORY_SECONDS = 3600
-# A sighting of the same version is written again only this often, which spares most calls a write.
-_REFRESH_SECONDS = 10
+from lspedit.documents.commit.transaction import journal_landed
+from lspedit.documents.private import is_private
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.sightings import notice
+from lspedit.text.change import Change, FileChange
+from lspedit.text.foreign import followed
 
 
-def notice(store: Store, absolute: str, document: Document) -> list[ForeignSpan]:
-    """Take in the current version of a file, and return its words that came from outside within the last hour."""
-    now, last = time.time(), store.sightings.last(absolute)
-    spans: list[ForeignSpan] = []
-    if last and now - last.time <= _MEMORY_SECONDS:
-        spans = [span for span in last.foreign_spans if now - span.time <= _MEMORY_SECONDS]
-        if last.digest != document.digest:
-            earlier = store.versions.get(last.digest)
-            spans = followed(spans, between(absolute, earlier, document), outside_at=now) if earlier else []
-        elif now - last.time < _REFRESH_SECONDS:
-            return spans
+def record(call: Call, change: Change, operation: str, *, is_journaled: bool = False) -> None:
+    """Enter a change that has landed. A commit has journaled its own; one that an editor applied is journaled here."""
+    store, absolute = call.store, call.root.absolute
     with store.transaction():
-        store.sightings.record(absolute, store.versions.keep(document), spans)
-    return spans
-
-
-def notice_all(store: Store, root: Root, change: Change) -> list[list[ForeignSpan]]:
-    """The foreign spans of each file that a change is about to replace."""
-    with store.transaction() if len(change.files) > 1 else nullcontext():
-        return [notice(store, root.absolute(file.path), file.before) if file.before else [] for file in change.files]
-
-
-def notice_own(store: Store, root: Root, change: Change, spans_before: list[list[ForeignSpan]]) -> None:
-    """Take in a change that lspedit made, so that its words never count as foreign."""
-    with store.transaction():
-        for file, spans in zip(change.files, spans_before, strict=True):
-            store.sightings.clear_loss(root.absolute(file.path))
+        if not is_journaled:
+            change = Change(tuple(file for file in change.files if not _is_private(call, file)))
+            journal_landed(change, call.root, store, operation=operation, door=call.door)
+        earlier = [notice(store, absolute(file.path), file.before) if file.before else [] for file in change.files]
+        for file, spans in zip(change.files, earlier, strict=True):
+            store.sightings.clear_loss(absolute(file.path))
             if file.after is None or file.moved_to:
-                store.sightings.drop(root.absolute(file.path))
+                store.sightings.drop(absolute(file.path))
             if file.after is not None:
-                store.sightings.record(root.absolute(file.final_path), file.after.digest, followed(spans, file))
+                store.sightings.record(absolute(file.final_path), file.after.digest, followed(spans, file))
+
+
+def _is_private(call: Call, file: FileChange) -> bool:
+    versions = (file.path, file.before), (file.final_path, file.after)
+    return any(is_private(path, call.configuration, document.data if document else b"") for path, document in versions)

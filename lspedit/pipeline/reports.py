@@ -16,6 +16,7 @@ from lspedit.text.renumbering import Renumbering, backward, forward
 from lspedit.text.unified import unified
 
 _LONGEST_ROW = 400
+_SPANS_NAMED = 5
 
 
 def rows_of(*lists: Iterable[Place] | None) -> list[Place]:
@@ -58,9 +59,6 @@ def fill_rows(call: Call, result: Result) -> None:
                     row.tag = tag
 
 
-_SPANS_NAMED = 5
-
-
 def unchanged(call: Call, proposal: Proposal) -> Result:
     result = Result("unchanged", message="\n".join(proposal.notes) or None, files=_idle_files(call, proposal))
     _give_rows(call, proposal, result)
@@ -69,19 +67,27 @@ def unchanged(call: Call, proposal: Proposal) -> Result:
 
 def previewed(call: Call, proposal: Proposal, change: Change, plan: str) -> Result:
     result = Result("preview", message="\n".join(proposal.notes) or None, plan=plan)
-    result.files = [_entry(call, file, with_diff=True) for file in change.files]
+    result.files = [_entry(call, file) for file in change.files]
+    add_diffs(change, result)
     move_back(rows_of(proposal.callers, proposal.problems), change)
     _give_rows(call, proposal, result)
     return result
 
 
-def applied(call: Call, proposal: Proposal, change: Change, done: Committed, with_diffs: bool) -> Result:
+def applied(call: Call, proposal: Proposal, change: Change, done: Committed) -> Result:
     message = "\n".join([*done.notes, *proposal.notes]) or None
-    files = [_entry(call, file, with_diffs) for file in change.files]
+    files = [_entry(call, file) for file in change.files]
     files.sort(key=lambda entry: entry.where != "buffer")
     if done.partial:
         files = [entry for entry in files if entry.where == "buffer"]
     return Result("partial" if done.partial else "applied", message=message, files=files, id=done.id)
+
+
+def add_diffs(change: Change, result: Result) -> None:
+    files = {file.final_path: file for file in change.files}
+    for entry in result.files:
+        if file := files.get(entry.path):
+            entry.diff = unified(file)
 
 
 def add_tags(call: Call, proposal: Proposal, change: Change, result: Result) -> None:
@@ -103,10 +109,9 @@ def add_rows(call: Call, proposal: Proposal, change: Change, result: Result) -> 
     _give_rows(replace(call, snapshot=call.snapshot.after(change)), proposal, result)
 
 
-def _entry(call: Call, file: FileChange, with_diff: bool) -> File:
+def _entry(call: Call, file: FileChange) -> File:
     remark = "deleted" if file.deleted else file.moved_to and f"moved from {file.path}"
-    diff = unified(file) if with_diff else None
-    return File(file.final_path, diff=diff, where=call.snapshot.where(file.path), message=remark)
+    return File(file.final_path, where=call.snapshot.where(file.path), message=remark)
 
 
 def _idle_files(call: Call, proposal: Proposal) -> list[File]:

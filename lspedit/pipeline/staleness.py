@@ -1,10 +1,10 @@
 """The one version check: an edit lands only on the text that it was computed on, or by a merge that was asked for."""
 
 import time
-from typing import NamedTuple
 
 from lspedit.pipeline.call import Call, Receipt
-from lspedit.pipeline.record import notice
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.sightings import notice
 from lspedit.results import File, Refusal
 from lspedit.text.change import Change, FileChange
 from lspedit.text.diff import between
@@ -16,16 +16,10 @@ _RACE_SECONDS = 300
 _READ_AGAIN = "Read it again, and keep what changed."
 
 
-class Checked(NamedTuple):
-    change: Change
-    """The files that passed, on their current versions."""
-    refusals: list[Refusal]
-    can_merge: bool
-    """Whether a merge would settle every refusal."""
-
-
-def check_versions(call: Call, change: Change, *, merge: bool, may_offer_merge: bool, counts_losses: bool) -> Checked:
-    passed, refusals, can_merge = [], [], may_offer_merge
+def check_versions(call: Call, proposal: Proposal) -> tuple[Change, list[Refusal], bool]:
+    """The files that pass, on their current versions; the refusals of the others; and whether a merge settles those."""
+    change, may_merge = proposal.change, not proposal.searched
+    passed, refusals, can_merge = [], [], may_merge
     vacated = {file.path for file in change.files if file.deleted or file.moved_to}
     for file in change.files:
         current = call.snapshot.document(file.path)
@@ -33,17 +27,17 @@ def check_versions(call: Call, change: Change, *, merge: bool, may_offer_merge: 
         if file.moved_to and file.moved_to not in vacated and call.snapshot.document(file.moved_to):
             refusals.append(stale(call, file.moved_to, None, "Move that file away first."))
             can_merge = False
-        elif merged and (merge or current == file.before):
+        elif merged and ((proposal.merges and may_merge) or current == file.before):
             passed.append(merged)
-        elif merged and may_offer_merge:
+        elif merged and may_merge:
             call.store.sightings.clear_loss(call.root.absolute(file.path))
             refusals.append(stale(call, file.path, file.before, "Your edit is clear of that change."))
         else:
-            lost_again = counts_losses and not merged and _lost_again(call, file)
+            lost_again = proposal.handling.counts_races and not merged and _lost_again(call, file)
             refusal = stale(call, file.path, file.before)
             refusals.append(_race(file, current) if lost_again and current else refusal)
             can_merge = False
-    return Checked(Change(tuple(passed)), refusals, can_merge)
+    return Change(tuple(passed)), refusals, can_merge
 
 
 def stale(call: Call, path: str, base: Document | None, advice: str = _READ_AGAIN) -> Refusal:

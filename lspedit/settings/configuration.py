@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -56,10 +55,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
                 "".encode(codecs.lookup(encoding).name)
             except LookupError:
                 raise ValueError(f"{encoding!r} is not a text encoding") from None
-        try:
-            matches("", [*self.protect, *self.release, *self.encodings])
-        except re.error as error:
-            raise ValueError(f"a glob is malformed ({error.msg})") from None
+        matches("", [*self.protect, *self.release, *self.encodings])
 
 
 class Configuration(Options, frozen=True):

@@ -8,6 +8,10 @@ _WILDCARD = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]\[\\]+\]|.", re.DOTALL)
 _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
+class BadGlob(ValueError):
+    pass
+
+
 def matches(path: str, globs: Iterable[str]) -> bool:
     """A glob without a slash matches a name at any depth, and one that names a folder matches all inside it."""
     return any(_compiled(glob).fullmatch(path) for glob in globs)
@@ -17,7 +21,10 @@ def matches(path: str, globs: Iterable[str]) -> bool:
 def _compiled(glob: str) -> re.Pattern[str]:
     glob = glob.rstrip("/")
     anchored = glob.removeprefix("./").lstrip("/") if "/" in glob else f"**/{glob}"
-    return re.compile(_WILDCARD.sub(_translated, anchored) + "(?:/.*)?", re.DOTALL)
+    try:
+        return re.compile(_WILDCARD.sub(_translated, anchored) + "(?:/.*)?", re.DOTALL)
+    except re.error as error:
+        raise BadGlob(f"the glob {glob!r} is malformed ({error.msg})") from None
 
 
 def _translated(found: re.Match[str]) -> str:

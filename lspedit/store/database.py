@@ -13,6 +13,7 @@ from lspedit.results import Refusal
 from lspedit.settings.folders import private_folder
 from lspedit.store.schema import FORMAT, SCHEMA
 from lspedit.system import locks
+from lspedit.system.signals import unsuspendable
 
 T = TypeVar("T")
 
@@ -105,7 +106,7 @@ class Database:
         if self._connection.in_transaction:
             yield
             return
-        with self._connection:
+        with unsuspendable, self._connection:
             self.execute("BEGIN IMMEDIATE")
             yield
 

@@ -9,6 +9,7 @@ from io import FileIO
 from zlib import crc32
 
 from lspedit.results import Refusal
+from lspedit.system.signals import unsuspendable
 
 WAIT_SECONDS = 30.0
 # Folders share this many lock files. Two that meet in one only wait for each other needlessly.
@@ -54,6 +55,7 @@ class Locks:
     def _try(self, files: Mapping[str, bool]) -> ExitStack | None:
         try:
             with ExitStack() as held:
+                held.enter_context(unsuspendable)
                 for name, exclusive in files.items():
                     file = self._open(self._folder + os.sep + name)
                     held.callback(_release, file)

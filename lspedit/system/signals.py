@@ -1,6 +1,8 @@
-"""Holds back Ctrl-C and `kill` while files are being swapped."""
+"""Holds back Ctrl-C and `kill` while files are being swapped, and Ctrl-Z while a lock is held."""
 
+import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -22,3 +24,36 @@ def signals_deferred() -> Iterator[list[int]]:
             signal.signal(number, handler)
         for received in dict.fromkeys(caught):
             signal.raise_signal(received)
+
+
+class _Unsuspendable:
+    """Marks the short spans in which this process holds a lock that others wait for. Any thread may enter one."""
+
+    def __init__(self) -> None:
+        self._holders: list[None] = []
+        self._is_asked_to_stop = False
+
+    def __enter__(self) -> None:
+        self._holders.append(None)
+
+    def __exit__(self, *_: object) -> None:
+        self._holders.pop()
+        if self._is_asked_to_stop and not self._holders:
+            self._is_asked_to_stop = False
+            os.kill(os.getpid(), signal.SIGTSTP)
+
+    def handle_ctrl_z(self) -> None:
+        """From now on Ctrl-Z waits for the end of such a span. A program calls this, and a library does not."""
+        if sys.platform != "win32" and signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
+            signal.signal(signal.SIGTSTP, self._suspend)
+
+    def _suspend(self, number: int, _frame: object) -> None:
+        self._is_asked_to_stop = True
+        if not self._holders:
+            self._is_asked_to_stop = False
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+            signal.signal(number, self._suspend)
+
+
+unsuspendable = _Unsuspendable()

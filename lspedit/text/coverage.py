@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from lspedit.text.change import FileChange, placed
 from lspedit.text.diff import Hunk, line_after, named_lines
+from lspedit.text.document import EMPTY
 
 Span = tuple[int, int]
 
@@ -67,9 +68,6 @@ class Coverage:
 
 
 def _written_whole(file: FileChange) -> list[Span]:
-    after, spans = file.after, []
-    for edit, begins, ends in placed(file.edits):
-        if after and edit.new:
-            first, last = after.line_at(begins), after.line_at(ends - 1)
-            spans.append((first + (after.line_start(first) < begins), last - (after.line_end(last) > ends)))
-    return spans
+    after = file.after or EMPTY
+    written = (after.lines_within(begins, ends) for _, begins, ends in placed(file.edits))
+    return [(lines.start, lines.stop - 1) for lines in written]

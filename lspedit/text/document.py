@@ -112,6 +112,13 @@ class Document:
         """A line without its ending."""
         return self.data[self.line_start(line) : self.line_end(line)]
 
+    def lines_within(self, start: int, end: int) -> range:
+        """The lines whose whole text lies between two offsets."""
+        if start == end:
+            return range(0)
+        first, last = self.line_at(start), self.line_at(end - 1)
+        return range(first + (self.line_start(first) < start), last + (self.line_end(last) <= end))
+
     def stretch(self, first: int, end: int) -> bytes:
         """The lines from `first` up to `end`, as one piece."""
         return self.data[self.line_start(first) : self.line_start(end)]

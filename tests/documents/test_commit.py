@@ -17,9 +17,9 @@ from support.faults import edit, everything, in_child, land
 from support.project import Project, replace
 
 from lspedit import Refusal
-from lspedit.documents.commit.transaction import record_landed
-from lspedit.documents.disk import Moved
+from lspedit.documents.disk import Outdated
 from lspedit.limits import FILE_BYTES
+from lspedit.pipeline.record import record
 from lspedit.text.change import Change
 
 NOBODY = 65534
@@ -195,7 +195,7 @@ def test_a_folder_that_became_a_link_is_not_followed(project, tmp_path):
 
 def test_a_dangling_link_is_not_written_through(project, tmp_path):
     (project.root / "a.txt").symlink_to(tmp_path / "elsewhere.txt")
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", None, "new\n"))
     assert not (tmp_path / "elsewhere.txt").exists()
 
@@ -255,9 +255,10 @@ def test_an_editors_own_edit_enters_the_history_without_its_private_files(projec
     change = Change((edit("a.txt", "old\n", "new\n"), edit(".env", "KEY=1\n", "KEY=2\n")))
     project["a.txt"] = "new\n"
     with project.workspace.calling() as call:
-        change_id = record_landed(change, call.snapshot, call.store, operation="rename", door="editor")
-    assert [entry.paths for entry in project.workspace.history().changes] == [["a.txt"]]
-    project.workspace.undo(id=change_id)
+        record(call, change, "rename")
+    changes = project.workspace.history().changes
+    assert [entry.paths for entry in changes] == [["a.txt"]]
+    project.workspace.undo(id=changes[0].id)
     assert project.tree() == {"a.txt": b"old\n"}
 
 

@@ -5,7 +5,7 @@ from support.faults import at, die, edit, in_child, land
 
 from lspedit import Refusal
 from lspedit.documents import snapshot
-from lspedit.documents.disk import Moved
+from lspedit.documents.disk import Outdated
 from lspedit.text.document import Document
 
 CHANGE = (edit("open.txt", "typed\n", "new\n"), edit("closed.txt", "old\n", "new\n"))
@@ -49,7 +49,7 @@ def test_a_buffers_disk_is_left_alone(project, editor):
 
 
 def test_a_buffer_gives_its_edit_back_when_the_disk_has_moved(project, editor):
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, *CHANGE, see=saving(project))
     assert (editor.buffer.read_text(), project["closed.txt"]) == ("typed\n", "saved\n")
     assert project.workspace.history().changes == []
@@ -68,7 +68,7 @@ def test_an_edit_that_the_editor_keeps_is_a_partial_change_that_can_be_undone(pr
 
 
 def test_a_file_that_became_unsaved_meanwhile_is_not_written(project, editor):
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, CHANGE[1], see=at(("write", 1, lambda: editor.paths.add("closed.txt"))))
     assert project["closed.txt"] == "old\n"
 

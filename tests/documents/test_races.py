@@ -12,7 +12,7 @@ import pytest
 from support.faults import at, edit, land, remembered
 from support.project import replace
 
-from lspedit.documents.disk import Moved, read_bytes
+from lspedit.documents.disk import Outdated, read_bytes
 from lspedit.system import linux, locks
 
 
@@ -74,7 +74,7 @@ def test_a_save_at_any_moment_survives_and_the_change_is_whole_or_absent(project
             files = edit("0.txt", "old\n", "new\n"), edit("a.txt", old, new, moved_to)
             land(project, *files, see=at((None, moment, saver.start)))
             expected = {"0.txt": b"new\n"} | ({moved_to: b"new\n"} if moved_to else {})
-        except Moved:
+        except Outdated:
             expected = {"0.txt": b"old\n"}
         saver.finish()
         if not saver.started:
@@ -88,7 +88,7 @@ def test_of_two_saves_around_an_exchange_the_later_stays_and_the_earlier_is_in_t
     project["a.txt"] = "old\n"
     first, second = (Saver(project.root / "a.txt", "by rename", text) for text in ("first\n", "second\n"))
     see = at(("exchange", 1, first.start), ("exchange", 2, second.start))
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", "old\n", "new\n"), see=see)
     assert project.tree() == {"a.txt": b"second\n"}
     assert remembered(project, "a.txt") == ["first\n", "old\n"]
@@ -101,7 +101,7 @@ def test_a_reader_never_sees_an_edit_that_lost(project):
         ("exchange", 1, Saver(file, "by rename").start),
         ("exchange", 2, lambda: found.append(os.open(file, os.O_PATH))),
     )
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", "old\n", "new\n"), see=see)
     assert Path(f"/proc/self/fd/{found[0]}").read_text() == "saved\n"
     os.close(found[0])
@@ -111,7 +111,7 @@ def test_a_saver_that_found_the_old_file_and_opens_it_after_the_exchange_is_not_
     project["a.txt"] = "old\n"
     found = os.open(project.root / "a.txt", os.O_PATH)
     save = Path(f"/proc/self/fd/{found}").write_text
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", "old\n", "new\n"), see=at(("fsync", 2, lambda: save("saved\n"))))
     os.close(found)
     assert project.tree() == {"a.txt": b"saved\n"}
@@ -123,7 +123,7 @@ def test_the_same_edit_by_someone_else_is_not_rolled_back(project, tmp_path, old
         project["a.txt"] = old
         os.link(project.root / "a.txt", tmp_path / "twin")
     saver = Saver(project.root / "a.txt", "in place", "new\n")
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", old, "new\n"), see=at((None, 1, saver.start)))
     assert project.tree() == {"a.txt": b"new\n"}
 
@@ -131,7 +131,7 @@ def test_the_same_edit_by_someone_else_is_not_rolled_back(project, tmp_path, old
 def test_a_file_saved_before_its_rollback_is_left_alone_and_named(project):
     project["a.txt"] = project["b.txt"] = "old\n"
     see = at(*(("exchange", 2, Saver(project.root / name, "by rename").start) for name in ("a.txt", "b.txt")))
-    with pytest.raises(Moved):
+    with pytest.raises(Outdated):
         land(project, edit("a.txt", "old\n", "new\n"), edit("b.txt", "old\n", "new\n"), see=see)
     assert project.tree() == {"a.txt": b"saved\n", "b.txt": b"saved\n"}
     assert project.workspace.history().message == (

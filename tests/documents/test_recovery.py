@@ -16,7 +16,7 @@ from support.project import Project
 from support.tools import require
 
 from lspedit import Refusal
-from lspedit.documents.commit import swap
+from lspedit.documents.commit import intent, swap
 from lspedit.pipeline import recovery
 from lspedit.system import linux, locks, portable
 
@@ -47,6 +47,7 @@ def the_same_moments_each_time(monkeypatch):
 def system(request, monkeypatch):
     if request.param == "portable":
         monkeypatch.setattr(swap, "system", portable)
+        monkeypatch.setattr(intent, "system", portable)
     elif request.param != "Linux":
         monkeypatch.setattr(linux, "_rename", failing(errno.EINVAL))
         monkeypatch.setattr(linux, "lease", portable.lease)

@@ -107,3 +107,25 @@ def test_a_step_that_meets_the_outside_change_is_never_merged(project):
     steps = [write(project, "app.py", replace(4, 4, "y = 3"))]
     project["app.py"] = project["app.py"].replace("y = 2", "y = 4")
     assert project.refused("stale", "batch", steps=steps).plan is None
+
+
+def writing(project, path, op, allow=()):
+    return {"write": {"edits": [project.section(path, op)], "allow": list(allow)}}
+
+
+def test_a_steps_allow_lifts_a_guard_for_that_step_alone(project):
+    project["a.py"] = project["b.py"] = "x = 1\n\n\ny = 2\n"
+    allowed = writing(project, "a.py", replace(4, 4, "y = = 2"), ["syntax"])
+    for path in ("a.py", "b.py"):
+        project.refused("syntax", "batch", steps=[writing(project, path, replace(1, 1, "x = = 1")), allowed])
+    steps = [writing(project, "a.py", replace(1, 1, "x = 3")), allowed]
+    project.workspace.apply(plan=project.workspace.batch(steps=steps, dry_run=True).plan)
+    assert project["a.py"] == "x = 3\n\n\ny = = 2\n"
+
+
+def test_a_steps_allow_excuses_only_the_callers_that_it_breaks(project):
+    project["a.py"], project["b.py"] = "def f(x):\n    pass\n", "def g(x):\n    pass\n"
+    project["m.py"] = "from a import f\nfrom b import g\n\nf(1)\ng(1)\n"
+    allowed = writing(project, "a.py", replace(1, 1, "def f():"), ["callers"])
+    project.refused("callers", "batch", steps=[allowed, writing(project, "b.py", replace(1, 1, "def g():"))])
+    assert [(row.line, row.verdict) for row in project.workspace.batch(steps=[allowed]).callers] == [(4, "broken")]

@@ -81,6 +81,29 @@ def test_the_rewrite_guards_bounds(project, lines, replaced, is_refused):
     assert result.code == ("rewrite" if is_refused else None)
 
 
+APPEND = {"op": "append", "content": "b\n" * 50}
+REWRITES = {
+    "two halves": ([replace(1, 100, "b"), replace(101, 200, "c")], "rewrite"),
+    "a delete and an append": ([{"op": "delete", "start": 1, "end": 200}, APPEND], "rewrite"),
+    "one long quote": ([{"op": "replace_text", "old": "a x\n" * 200, "new": "b\n"}], "rewrite"),
+    "a word in every line": ([{"op": "replace_text", "old": "x", "new": "y", "all": True}], None),
+    "a delete alone": ([{"op": "delete", "start": 1, "end": 200}], None),
+}
+
+
+@pytest.mark.parametrize(("ops", "code"), REWRITES.values(), ids=REWRITES)
+@pytest.mark.parametrize("as_steps", [False, True])
+def test_the_rewrite_guard_judges_the_whole_change(project, ops, code, as_steps):
+    project["a.txt"] = "a x\n" * 200
+    if as_steps:
+        result = project.workspace.call(
+            "batch", {"steps": [{"write": {"edits": [project.section("a.txt", op)]}} for op in ops]}
+        )
+    else:
+        result = project.workspace.call("write", {"edits": [project.section("a.txt", *ops)]})
+    assert result.code == code
+
+
 def test_a_short_rewrite_that_changes_little_gets_a_hint(project):
     project["a.txt"] = "a\nb\nc\n"
     assert "only 1 of 3 lines changed" in project.write("a.txt", replace(1, 3, "a\nB\nc")).message

@@ -62,7 +62,8 @@ def land(project, *files, see=lambda name: None, operation="write"):
         for file in files:
             assert call.snapshot.document(file.path) == file.before
         with watching(see) as found:
-            done = commit(Change(files), call.snapshot, call.store, operation=operation, door="python", save=False)
+            options = {"operation": operation, "door": "python", "restores": operation == "undo"}
+            done = commit(Change(files), call.snapshot, call.store, **options)
     is_on_disk = any(call.snapshot.where(file.path) == "disk" for file in files)
     assert found or not is_on_disk, f"No call that changes the file system was seen in {_WRITERS}"
     return done

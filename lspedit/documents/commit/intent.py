@@ -1,4 +1,4 @@
-"""All that one change does to the disk, in the form that the journal keeps while it is under way."""
+"""The intent of a commit: its steps on the disk, which the journal keeps until the commit has ended."""
 
 import errno
 import os
@@ -10,15 +10,16 @@ from msgspec import Struct, msgpack
 
 from lspedit.documents.commit import swap
 from lspedit.documents.commit.steps import Create, Remove, Replace, Step, contents_of
-from lspedit.documents.disk import Moved, decoded
+from lspedit.documents.disk import Outdated, decoded
 from lspedit.results import Refusal
 from lspedit.store.database import Damaged, unpacked_record
 from lspedit.store.journal import Pending
 from lspedit.store.store import Store
+from lspedit.system.files import system
 from lspedit.text.document import Document
 
 
-class Work(Struct, dict=True):
+class Intent(Struct, dict=True):
     steps: list[Step]
     folders: list[str]
     """Those that the change makes, outermost first."""
@@ -30,14 +31,14 @@ class Work(Struct, dict=True):
         """How many steps may have touched their file. After a crash, that is any of them."""
 
     @staticmethod
-    def of(change: Pending, store: Store) -> "Work":
-        work = unpacked_record(store.journal.steps(change), Work)
-        for step in work.steps:
+    def of(change: Pending, store: Store) -> "Intent":
+        intent = unpacked_record(store.journal.steps(change), Intent)
+        for step in intent.steps:
             for content in contents_of(step):
                 if (document := store.versions.get(content.digest)) is None:
                     raise Damaged("a version of an unfinished change is missing")
                 content.load(step.path, document)
-        return work
+        return intent
 
     def packed(self) -> bytes:
         return msgpack.encode(self)
@@ -74,13 +75,13 @@ class Work(Struct, dict=True):
         for step in self.steps:
             with about(step.path):
                 if not step.is_confirmed():
-                    raise Moved(step.path)
+                    raise Outdated(step.path)
 
     def _perform(self, index: int) -> None:
         self.reached = index + 1
         try:
             self.steps[index].perform()
-        except Moved:
+        except Outdated:
             # The step has left the file as it was. If that equals this change's text, it is someone else's work.
             self.reached = index
             raise
@@ -116,9 +117,9 @@ class Work(Struct, dict=True):
         left_alone, failure = [], None
         for step in reversed(self.steps[: self.reached]):
             try:
-                with about(step.path, missing_is_moved=False):
+                with about(step.path, missing_is_outdated=False):
                     left_alone += [] if step.take_back() else [step.path]
-            except Failed as error:
+            except StepFailed as error:
                 failure = failure or error
         if failure:
             raise failure
@@ -130,7 +131,7 @@ class Work(Struct, dict=True):
     def discard_old_files(self) -> None:
         """Clear up after `perform`, which has just confirmed that the journal holds all that these files do."""
         for step in self.steps:
-            with about(step.path, missing_is_moved=False):
+            with about(step.path, missing_is_outdated=False):
                 if swap.status_of(step.aside):
                     os.unlink(step.aside)
 
@@ -138,7 +139,7 @@ class Work(Struct, dict=True):
         """Clear up whatever is left. Returns the files of which a displaced save was found, and put in the history."""
         rescued = []
         for step in self.steps:
-            with about(step.path, missing_is_moved=False):
+            with about(step.path, missing_is_outdated=False):
                 for name in (step.unfinished, step.withdrawn, step.aside):
                     if status := swap.status_of(name):
                         if name != step.unfinished and status.st_nlink == 1 and _rescue(step, name, store):
@@ -148,11 +149,11 @@ class Work(Struct, dict=True):
 
     def remove_made_folders(self) -> None:
         for folder in reversed(self.folders):
-            with about(folder, missing_is_moved=False):
+            with about(folder, missing_is_outdated=False):
                 remove_if_empty(folder)
 
 
-class Failed(Exception):
+class StepFailed(Exception):
     """The system refused a step."""
 
     def __init__(self, path: str, error: OSError) -> None:
@@ -162,13 +163,13 @@ class Failed(Exception):
 
 
 @contextmanager
-def about(path: str, missing_is_moved: bool = True) -> Iterator[None]:
+def about(path: str, missing_is_outdated: bool = True) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if missing_is_moved and isinstance(error, FileNotFoundError):
-            raise Moved(path) from error
-        raise Failed(path, error) from error
+        if missing_is_outdated and isinstance(error, FileNotFoundError):
+            raise Outdated(path) from error
+        raise StepFailed(path, error) from error
 
 
 def remove_if_empty(folder: str) -> bool:
@@ -184,7 +185,7 @@ def remove_if_empty(folder: str) -> bool:
 
 def _is_as(path: str, data: bytes | None) -> bool:
     """Whether a file holds these bytes or, for None, is absent."""
-    with about(path, missing_is_moved=False):
+    with about(path, missing_is_outdated=False):
         return not swap.status_of(path) if data is None else swap.holds(path, data)
 
 
@@ -207,7 +208,7 @@ def _rescue(step: Step, name: str, store: Store) -> bool:
 
 def _flush_together(folders: set[str], count: int) -> bool:
     with about(min(folders, default="")), suppress(FileNotFoundError, NotADirectoryError):
-        return swap.system.flush_together(folders, count)
+        return system.flush_together(folders, count)
     return False
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import count
 
 from lspedit.documents.commit import swap
-from lspedit.documents.commit.intent import Work, about
+from lspedit.documents.commit.intent import Intent, about
 from lspedit.documents.commit.steps import Content, Create, Remove, Replace, Step
-from lspedit.documents.disk import TEMPORARY_PREFIX, Moved, refuse_oversize
+from lspedit.documents.disk import TEMPORARY_PREFIX, Outdated, refuse_oversize
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
 from lspedit.store.traces import Traces
@@ -16,7 +16,7 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document
 
 
-def plan(change: Change, snapshot: Snapshot, traces: Traces) -> Work:
+def plan(change: Change, snapshot: Snapshot, traces: Traces) -> Intent:
     planner = _Planner(snapshot, traces, check_content=len(change.files) > 1)
     refusals = []
     for file in change.files:
@@ -27,7 +27,7 @@ def plan(change: Change, snapshot: Snapshot, traces: Traces) -> Work:
             refusals.append(refusal.about(file.path))
     if refusals:
         raise Refusal.of_all(refusals)
-    return planner.work()
+    return planner.intent()
 
 
 class _Planner:
@@ -45,13 +45,13 @@ class _Planner:
         """Each folder on the way to a file, outermost first, and whether it exists."""
         self._linked: dict[tuple[int, int], FileChange] = {}
 
-    def work(self) -> Work:
+    def intent(self) -> Intent:
         """Files leave before any arrives, so that they can trade names. Edits follow moves."""
         if clashes := [step.path for step in self._creates if step.path in self._folders]:
             name = self._snapshot.root.relative(clashes[0])
             raise Refusal("overlap", f"This change makes {name} both a file and a folder. Choose another path.")
         steps: list[Step] = [*self._removes, *self._creates, *self._replaces]
-        return Work(steps, [folder for folder, exists in self._folders.items() if not exists], self._buffers)
+        return Intent(steps, [folder for folder, exists in self._folders.items() if not exists], self._buffers)
 
     def add(self, file: FileChange) -> None:
         path, final = self._absolute(file.path), self._absolute(file.final_path)
@@ -76,7 +76,7 @@ class _Planner:
         if file.moved_to or file.deleted:
             self._removes.append(Remove(path, self._aside(path), before, mode, file.moved_to and final))
         if after and after.data != before.data:
-            in_place = status.st_nlink > 1 or not swap.system.CAN_EXCHANGE
+            in_place = status.st_nlink > 1 or not swap.can_exchange()
             self._replaces.append(Replace(final, self._aside(final), before, after, path, in_place))
 
     def _content(self, path: str, document: Document | None) -> Content | None:
@@ -98,7 +98,7 @@ class _Planner:
             or not stat.S_ISREG(status.st_mode)
             or (self._check_content and not swap.holds(path, before.data))
         ):
-            raise Moved(path)
+            raise Outdated(path)
         if not status.st_mode & 0o222 or not os.access(path, os.W_OK):
             raise Refusal("io", f"{file.path} is read-only. If it is meant to change, make it writable first.")
         if status.st_nlink > 1:

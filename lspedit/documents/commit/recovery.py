@@ -1,10 +1,10 @@
-"""The two ends of a change that has begun: it lands, or it is rolled back. Both work after a crash too."""
+"""Ends a commit: marks it as landed or rolls it back, in its own process or in the next one after a crash."""
 
 from collections.abc import Sequence
 
-from lspedit.documents.commit.intent import Failed, Work, about
+from lspedit.documents.commit.intent import Intent, StepFailed, about
 from lspedit.documents.commit.steps import Remove
-from lspedit.documents.disk import Moved
+from lspedit.documents.disk import Outdated
 from lspedit.documents.root import Root
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
@@ -18,24 +18,24 @@ from lspedit.text.wording import abridged
 _NAMES_SHOWN = 5
 
 
-def land(work: Work, change: Pending, store: Store) -> None:
+def land(intent: Intent, change: Pending, store: Store) -> None:
     # If a power cut took this mark from a change of several steps, a later save could have the others rolled back.
-    with store.durable_transaction() if len(work.steps) > 1 else store.transaction():
+    with store.durable_transaction() if len(intent.steps) > 1 else store.transaction():
         store.journal.land(change)
-        for folder in work.folders:
+        for folder in intent.folders:
             store.traces.keep_folder(folder)
-        for step in work.steps:
+        for step in intent.steps:
             if isinstance(step, Remove) and not step.moved_to:
                 store.traces.keep_mode(step.path, step.before.digest, step.mode)
 
 
-def roll_back(work: Work, change: Pending, root: Root, store: Store, kept: Sequence[str]) -> list[str]:
+def roll_back(intent: Intent, change: Pending, root: Root, store: Store, kept: Sequence[str]) -> list[str]:
     """Put the disk back, and return what the user must know. The edits to the buffers `kept` enter the history."""
     try:
-        left_alone = work.take_back()
-        rescued = work.sweep(store)
-        work.remove_made_folders()
-    except Failed as failure:
+        left_alone = intent.take_back()
+        rescued = intent.sweep(store)
+        intent.remove_made_folders()
+    except StepFailed as failure:
         return [_stuck(change, root, failure)]
     with store.tolerant(), store.transaction():
         if kept:
@@ -54,33 +54,33 @@ def settle_interrupted(root: Root, store: Store) -> list[str]:
 
 
 def _settle(change: Pending, root: Root, store: Store) -> list[str]:
-    work = Work.of(change, store)
+    intent = Intent.of(change, store)
     paths = _names(root, [file.path for file in store.journal.files(change.number)])
     subject = f"An interrupted {change.operation} of {paths}"
-    notes = _left_alone(root, work.drop_redirected())
+    notes = _left_alone(root, intent.drop_redirected())
     try:
-        edited, typed_in = ([], []) if change.landed else _buffers_now(work, change, store)
-        with about(change.root, missing_is_moved=False):
-            complete = change.landed or (len(edited) == len(work.buffers) and not notes and work.is_complete())
+        edited, typed_in = ([], []) if change.landed else _buffers_now(intent, change, store)
+        with about(change.root, missing_is_outdated=False):
+            complete = change.landed or (len(edited) == len(intent.buffers) and not notes and intent.is_complete())
         if complete:
-            work.sync()
-            land(work, change, store)
-            notes += _rescued(root, work.sweep(store))
+            intent.sync()
+            land(intent, change, store)
+            notes += _rescued(root, intent.sweep(store))
             store.journal.end(change)
             return [f"{subject} was finished, as change {change.id}.", *notes]
-    except Failed as failure:
+    except StepFailed as failure:
         return [_stuck(change, root, failure)]
     if kept := [snapshot.root.absolute(back.path) for snapshot, back in edited if not _gives_back(snapshot, back)]:
         notes.append(f"Its edit to {_names(root, kept)} was made in an editor and stays, as change {change.id}.")
-    notes += _left_alone(root, typed_in) + roll_back(work, change, root, store, kept)
+    notes += _left_alone(root, typed_in) + roll_back(intent, change, root, store, kept)
     return notes if change in store.journal.pending(root.path) else [f"{subject} was rolled back.", *notes]
 
 
-def _buffers_now(work: Work, change: Pending, store: Store) -> tuple[list[tuple[Snapshot, FileChange]], list[str]]:
+def _buffers_now(intent: Intent, change: Pending, store: Store) -> tuple[list[tuple[Snapshot, FileChange]], list[str]]:
     """The edits that take back the buffers which are as the change left them, and the buffers that have moved on."""
     edited, typed_in = [], []
-    for file in store.journal.files(change.number) if work.buffers else ():
-        if file.path not in work.buffers or not file.before:
+    for file in store.journal.files(change.number) if intent.buffers else ():
+        if file.path not in intent.buffers or not file.before:
             continue
         try:
             snapshot = Snapshot(Root(change.root), load_configuration(change.root), store.folder)
@@ -99,7 +99,7 @@ def _gives_back(snapshot: Snapshot, back: FileChange) -> bool:
         return False
     try:
         snapshot.buffers.apply(back, "lspedit recovery")
-    except (Moved, Refusal):
+    except (Outdated, Refusal):
         return False
     return True
 
@@ -118,7 +118,7 @@ def _rescued(root: Root, paths: Sequence[str]) -> list[str]:
     return [f"{text} `history` with the path has it."] if paths else []
 
 
-def _stuck(change: Pending, root: Root, failure: Failed) -> str:
+def _stuck(change: Pending, root: Root, failure: StepFailed) -> str:
     return (
         f"An interrupted {change.operation} is not settled, because of {_names(root, [failure.path])}: "
         f"{failure.reason}. Remove the cause, and the next call will settle it."

@@ -11,7 +11,7 @@ from io import FileIO
 from msgspec import Struct
 
 from lspedit.documents.commit import swap
-from lspedit.documents.disk import Moved, encoded
+from lspedit.documents.disk import Outdated, encoded
 from lspedit.system.locks import open_privately
 from lspedit.text.document import Document
 
@@ -72,14 +72,14 @@ class Create(_Step):
 
     def perform(self) -> None:
         if self.source and not swap.holds(self.aside, self.after.data):
-            raise Moved(self.source)
+            raise Outdated(self.source)
         try:
             if self.in_place:
                 _write_new(self.path, self.after.data, self.mode, self.source and self.aside, durably=True)
             else:
                 os.link(self.aside, self.path)
         except (FileExistsError, FileNotFoundError):
-            raise Moved(self.path) from None
+            raise Outdated(self.path) from None
         except OSError as error:
             if error.errno in swap.UNSUPPORTED and not self.in_place:
                 raise swap.NeedsInPlace(everywhere=True) from error
@@ -100,7 +100,7 @@ class Create(_Step):
         else:
             ours = content == self.after.data and _is_same_file(self.path, self.aside)
         if ours:
-            with suppress(Moved):
+            with suppress(Outdated):
                 swap.take_out(self.path, self.withdrawn, content)
                 if swap.confirm(self.withdrawn, content):
                     os.unlink(self.withdrawn)
@@ -139,7 +139,7 @@ class Replace(_Step):
     def take_back(self) -> bool:
         try:
             (self._rewrite_back if self.in_place else self._exchange_back)()
-        except Moved:
+        except Outdated:
             return False
         return True
 
@@ -147,7 +147,7 @@ class Replace(_Step):
         before, after = self.before.data, self.after.data
         content = swap.content_of(self.path, max(len(before), len(after)))
         if content is None or not _is_mix(content, before, after):
-            raise Moved(self.path)
+            raise Outdated(self.path)
         if content != before:
             swap.rewrite(self.path, content, before)
 

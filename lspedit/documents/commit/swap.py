@@ -1,6 +1,6 @@
 """Compare-and-swap on one file, against programs that know nothing of lspedit. Paths are absolute.
 
-Each function acts only if the file holds the bytes expected, and raises `Moved` otherwise.
+Each function acts only if the file holds the bytes expected, and raises `Outdated` otherwise.
 """
 
 import errno
@@ -13,15 +13,9 @@ from contextlib import closing, contextmanager, suppress
 from io import FileIO
 from typing import Literal
 
-from lspedit.documents.disk import Moved, open_file
+from lspedit.documents.disk import Outdated, open_file
+from lspedit.system.files import system
 from lspedit.system.locks import attempts
-
-if sys.platform == "linux":
-    from lspedit.system import linux as _platform
-else:
-    from lspedit.system import portable as _platform
-
-system = _platform
 
 # A program that holds a file open for this long without changing it is not in the middle of a save.
 _SAVE_SECONDS = 0.1
@@ -38,6 +32,10 @@ class NeedsInPlace(Exception):
         self.everywhere = everywhere
 
 
+def can_exchange() -> bool:
+    return system.CAN_EXCHANGE
+
+
 def status_of(path: str) -> os.stat_result | None:
     try:
         return os.lstat(path)
@@ -49,7 +47,7 @@ def status_of(path: str) -> os.stat_result | None:
 
 def content_of(path: str, at_most: float = float("inf")) -> bytes | None:
     """None where there is no regular file, or a longer one."""
-    with suppress(Moved), _opened(path) as file:
+    with suppress(Outdated), _opened(path) as file:
         if os.fstat(file.fileno()).st_size <= at_most:
             return file.readall()
     return None
@@ -78,7 +76,7 @@ def exchange(path: str, aside: str, expected: bytes, *, staged: bool) -> None:
             _overwrite(new, content_of(path) or b"")
             if not system.writer_waits(new.fileno()):
                 os.unlink(aside)
-        raise Moved(path)
+        raise Outdated(path)
 
 
 def take_out(path: str, aside: str, expected: bytes) -> None:
@@ -90,15 +88,15 @@ def take_out(path: str, aside: str, expected: bytes) -> None:
         try:
             os.rename(path, aside)
         except FileNotFoundError:
-            raise Moved(path) from None
+            raise Outdated(path) from None
         if not file.closed and not _is_undisturbed(file, lease, aside):
             put_back(aside, path)
-            raise Moved(path)
+            raise Outdated(path)
 
 
 def confirm(aside: str, expected: bytes) -> bool:
     """Whether a file that was taken out is unwritten. A saver may have looked it up before, and opened it since."""
-    with suppress(Moved), _settled(aside, expected):
+    with suppress(Outdated), _settled(aside, expected):
         return True
     return False
 
@@ -128,7 +126,7 @@ def rewrite(path: str, expected: bytes, new: bytes) -> None:
             _overwrite(file, new)
             os.fsync(file.fileno())
             if not (now := status_of(path)) or not os.path.samestat(now, status):
-                raise Moved(path)
+                raise Outdated(path)
         except BaseException:
             _restore(file, expected)
             raise
@@ -140,7 +138,7 @@ def rewrite(path: str, expected: bytes, new: bytes) -> None:
 
 
 def wait_for_writers(path: str) -> None:
-    with suppress(Moved), _opened(path) as file:
+    with suppress(Outdated), _opened(path) as file:
         any(_lease(file) != "contested" for _ in attempts(_SAVE_SECONDS))
 
 
@@ -182,11 +180,11 @@ def _opened(path: str, mode: Literal["rb", "r+b"] = "rb") -> Iterator[FileIO]:
         file = open_file(path, mode, _NO_FOLLOW)
     except OSError as error:
         if error.errno in _NOT_A_FILE:
-            raise Moved(path) from None
+            raise Outdated(path) from None
         raise
     try:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            raise Moved(path)
+            raise Outdated(path)
         yield file
     finally:
         # What was written has been flushed, so a failure to close says nothing about the file.
@@ -204,7 +202,7 @@ def _settled(path: str, expected: bytes, mode: Literal["rb", "r+b"] = "rb") -> I
             if (lease := _lease(file, against_readers=mode == "r+b")) != "contested":
                 break
         if os.fstat(file.fileno()).st_size != len(expected) or file.readall() != expected:
-            raise Moved(path)
+            raise Outdated(path)
         yield file, lease
 
 
@@ -213,7 +211,7 @@ def _exchange(path: str, aside: str) -> None:
         # In this order watchers see the file leave and then arrive. VS Code's takes the reverse for no change at all.
         system.exchange(path, aside)
     except FileNotFoundError:
-        raise Moved(path) from None
+        raise Outdated(path) from None
     except OSError as error:
         # A file that is itself a mount point, as in containers, is busy.
         if error.errno in (*UNSUPPORTED, errno.EBUSY):

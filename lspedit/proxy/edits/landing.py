@@ -8,7 +8,7 @@ import time
 from typing import NamedTuple
 
 from lspedit.documents.attachment import fingerprint
-from lspedit.documents.commit.transaction import record_landed
+from lspedit.pipeline.record import record
 from lspedit.proxy.buffers.mirror import Mirror, Update
 from lspedit.proxy.buffers.proof import passes_through
 from lspedit.proxy.folders import Folders
@@ -44,7 +44,7 @@ class Landings:
         with watching, contextlib.suppress(Refusal):
             if self._lands(expected, updates):
                 with self._folders.workspace(expected.root) as workspace, workspace.calling() as call:
-                    record_landed(expected.change, call.snapshot, call.store, operation=expected.operation, door="lsp")
+                    record(call, expected.change, expected.operation)
         if self._watched.get(expected.root) is expected:
             self._watched.pop(expected.root, None)
 

@@ -8,7 +8,8 @@ from lspedit.documents.search import listing
 from lspedit.lsp.edits import to_change
 from lspedit.lsp.uris import canonical
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.check import findings
+from lspedit.pipeline.check import check
+from lspedit.pipeline.proposal import Proposal
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.buffers.proof import editor_edits
@@ -56,7 +57,8 @@ class Review:
             try:
                 with self._folders.workspace(root) as workspace, workspace.calling(progress) as call:
                     changes[root] = self.change_of(call, steps)
-                    concerns += (each.message for each in (findings(call, changes[root]) if asks else ()))
+                    if asks:
+                        concerns += (each.message for each in check(call, Proposal(changes[root])).refusals)
             except Refusal as refusal:
                 if refusal.code in _UNUSABLE:
                     raise
