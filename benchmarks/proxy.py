@@ -18,6 +18,7 @@ from corpus import environment
 from scratch import scratch_folder
 
 from lspedit.lsp import frames
+from lspedit.system.pipes import widen_pipe
 
 LSPEDIT = [str(Path(sys.executable).with_name("lspedit")), "serve"]
 BACKEND = [sys.executable, __file__, "backend"]
@@ -47,7 +48,7 @@ def bare_relay(*command):
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def copy(source, target):
-        frames.widen_pipe(source.fileno())
+        widen_pipe(source.fileno())
         while data := os.read(source.fileno(), 65536):
             os.write(target.fileno(), data)
 
@@ -62,7 +63,7 @@ class Client:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self.process = subprocess.Popen(command, cwd=folder, **pipes)
         # lspedit widens its own pipes. Without this, a long reply would come sooner through it than directly.
-        frames.widen_pipe(self.process.stdout.fileno())
+        widen_pipe(self.process.stdout.fileno())
         self.uri = (folder / "a.py").as_uri()
         self._output, self._id = frames.FrameWriter(self.process.stdin.fileno()), 0
         capabilities = {"textDocument": {}, "workspace": {}, "general": {}}

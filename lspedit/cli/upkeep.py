@@ -86,7 +86,7 @@ def stop() -> None:
     \b
     lspedit stop
     """
-    from lspedit.service.rendezvous import stop_service
+    from lspedit.service.client import stop_service
 
     was_running = stop_service(chosen_root().path)
     finish(Result("ok", message="The background service has stopped." if was_running else "No service was running."))

@@ -1,7 +1,7 @@
 """How a process finds the editors that hold unsaved text, and what it asks of them.
 
-Each `lspedit serve` keeps a card in the state folder that lists the files that may be unsaved in its editor. Only for
-those files does another process connect to the socket beside the card: one question and one answer, in MessagePack.
+Each `lspedit serve` keeps a list, in the state folder, of the files that may be unsaved in its editor. Only for those
+files does another process connect to the socket beside the list: one request and one answer, in MessagePack.
 """
 
 import contextlib
@@ -15,19 +15,19 @@ from msgspec import Struct
 from lspedit.text.document import Document, Edit
 
 PROOF_SECONDS = 5
-CARD = ".card"
+LIST = ".card"
 SOCKET = ".sock"
 
 _CARRIAGE_RETURN = re.compile(rb"\r\n?")
 
 
-class Hold(Struct, tag=True):
-    """Asks for the `Held` buffers of a file."""
+class GetUnsaved(Struct, tag=True):
+    """Asks for each `UnsavedBuffer` of a file."""
 
     path: bytes
 
 
-class Held(Struct):
+class UnsavedBuffer(Struct):
     uri: str
     text: bytes
     base: bytes
@@ -36,7 +36,7 @@ class Held(Struct):
     """Whether the editor itself says that the buffer is unsaved."""
 
 
-class Apply(Struct, tag=True):
+class ApplyEdits(Struct, tag=True):
     """Asks for edits to the text with this digest. The answer is an `Outcome`, as it is for the next two."""
 
     uri: str
@@ -61,7 +61,7 @@ class Outcome(Struct):
     reason: str = ""
 
 
-Question = Hold | Apply | TakeBack | Save
+BufferRequest = GetUnsaved | ApplyEdits | TakeBack | Save
 
 
 def editors_folder(state_folder: str) -> str:
@@ -69,7 +69,7 @@ def editors_folder(state_folder: str) -> str:
 
 
 def detach(stem: str) -> None:
-    for suffix in (CARD, SOCKET):
+    for suffix in (LIST, SOCKET):
         with contextlib.suppress(OSError):
             os.remove(stem + suffix)
 

@@ -10,11 +10,21 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from lspedit.documents import attachment
-from lspedit.documents.attachment import Apply, Held, Hold, Outcome, Question, Save, TakeBack, fingerprint, plain
+from lspedit.documents.attachment import (
+    ApplyEdits,
+    BufferRequest,
+    GetUnsaved,
+    Outcome,
+    Save,
+    TakeBack,
+    UnsavedBuffer,
+    fingerprint,
+    plain,
+)
 from lspedit.documents.disk import Outdated
 from lspedit.documents.root import Root
 from lspedit.results import Refusal
-from lspedit.system.sockets import socket_address
+from lspedit.system.sockets import connect
 from lspedit.text.change import FileChange
 from lspedit.text.document import BOM, EMPTY, Document, Edit
 
@@ -45,7 +55,9 @@ class Buffers:
         """The unsaved text of a file, if an editor holds any. Refuses a `conflict`."""
         texts, holders = [], []
         for editor in self._editors.get(path, ()):
-            for held in _ask(editor, Hold(os.fsencode(self._root.absolute(path))), list[Held], path) or ():
+            for held in (
+                _ask(editor, GetUnsaved(os.fsencode(self._root.absolute(path))), list[UnsavedBuffer], path) or ()
+            ):
                 text = Document(held.text)
                 if not held.certain and plain(text) == plain(on_disk):
                     continue
@@ -69,7 +81,7 @@ class Buffers:
         holders = self._holders[file.path]
         for done, (editor, uri) in enumerate(holders):
             try:
-                outcome = _ask(editor, Apply(uri, before.digest, edits, label, time.time()), Outcome, file.path)
+                outcome = _ask(editor, ApplyEdits(uri, before.digest, edits, label, time.time()), Outcome, file.path)
                 if outcome is None or outcome.status == "moved":
                     raise Outdated(file.path)
                 if outcome.status == "failed":
@@ -95,7 +107,7 @@ class Buffers:
         """For each file that may be unsaved, the editors that say so."""
         editors: dict[str, list[str]] = {}
         try:
-            for editor, paths in _cards(self._folder):
+            for editor, paths in _unsaved_lists(self._folder):
                 for path in filter(None, map(self._root.relative, paths)):
                     editors.setdefault(path, []).append(editor)
         except OSError as error:
@@ -104,14 +116,14 @@ class Buffers:
         return editors
 
 
-def _cards(folder: str) -> Iterator[tuple[str, list[str]]]:
+def _unsaved_lists(folder: str) -> Iterator[tuple[str, list[str]]]:
     """Each editor with the files that it lists. One may leave at any moment."""
     with contextlib.suppress(FileNotFoundError):
         for name in sorted(os.listdir(folder)):
             editor, suffix = os.path.splitext(path := os.path.join(folder, name))
-            if suffix == attachment.CARD:
-                with contextlib.suppress(FileNotFoundError), open(path, "rb") as card:
-                    yield editor, [os.fsdecode(each) for each in card.read().split(b"\0") if each]
+            if suffix == attachment.LIST:
+                with contextlib.suppress(FileNotFoundError), open(path, "rb") as listed:
+                    yield editor, [os.fsdecode(each) for each in listed.read().split(b"\0") if each]
 
 
 def _both_moved(path: str, on_disk: Document | None) -> Refusal:
@@ -142,30 +154,22 @@ def _take_back(file: FileChange, holders: Sequence[_Holder]) -> bool:
     return all(taken)
 
 
-def _agrees(editor: str, question: Question, path: str) -> bool:
+def _agrees(editor: str, request: BufferRequest, path: str) -> bool:
     try:
-        return _ask(editor, question, Outcome, path) == Outcome("done")
+        return _ask(editor, request, Outcome, path) == Outcome("done")
     except Refusal:
         return False
 
 
-def _ask(editor: str, question: Question, answer: type[T], path: str) -> T | None:
+def _ask(editor: str, request: BufferRequest, answer: type[T], path: str) -> T | None:
     """None if the editor has exited."""
-    import socket
-
     try:
-        with socket.socket(socket.AF_UNIX) as connection:
-            connection.settimeout(_ANSWER_SECONDS)
-            try:
-                with socket_address(editor + attachment.SOCKET) as address:
-                    connection.connect(address)
-            except (ConnectionRefusedError, FileNotFoundError):
-                attachment.detach(editor)
-                return None
-            connection.sendall(msgspec.msgpack.encode(question))
-            connection.shutdown(socket.SHUT_WR)
-            with connection.makefile("rb") as stream:
-                return msgspec.msgpack.decode(stream.read(), type=answer)
+        if (channel := connect(editor + attachment.SOCKET, _ANSWER_SECONDS)) is None:
+            attachment.detach(editor)
+            return None
+        with channel:
+            channel.send(msgspec.msgpack.encode(request))
+            return msgspec.msgpack.decode(channel.receive(), type=answer)
     except (OSError, msgspec.DecodeError) as error:
         is_barred = isinstance(error, OSError) and error.strerror
         cause = f"cannot be reached ({error})" if is_barred else "does not answer"

@@ -108,7 +108,7 @@ class Connection:
                     self._heard = time.monotonic()
                     if self._take(message):
                         self._news.notify_all()
-            ending = self.process.last_words()
+            ending = self.process.describe_exit()
         except (FrameError, BodyError, LookupError, TypeError, AttributeError) as error:
             ending = f"{self.spec.name} does not keep to the protocol: {error}"
             self.process.stop()

@@ -1,17 +1,13 @@
 """LSP's base protocol: bodies of raw bytes under a Content-Length header, and the JSON in them."""
 
-import contextlib
-import os
 import re
-import select
-import threading
-from collections import deque
 from collections.abc import Callable
 from typing import IO, Any, TypeVar
 
 import msgspec
 
 from lspedit.limits import FRAME_BYTES, MEGABYTE
+from lspedit.system.pipes import PipeWriter
 
 Message = dict[str, Any]
 T = TypeVar("T")
@@ -59,71 +55,9 @@ def _read_body(stream: IO[bytes], length: int) -> bytes:
     return body
 
 
-def widen_pipe(descriptor: int) -> None:
-    """Let a large frame cross a pipe in one turn instead of sixteen, where the system allows it."""
-    with contextlib.suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
-        fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, MEGABYTE)
-
-
-class FrameWriter:
-    """Writes whole frames, in order, from any thread.
-
-    On a blocking descriptor `write` waits for the reader. On a non-blocking one it never does: what does not fit is
-    left to a thread, so a reader that hangs stalls nobody.
-    """
-
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
-        self._lock = threading.Lock()
-        self._backlog: deque[bytes | memoryview] = deque()
-
+class FrameWriter(PipeWriter):
     def write(self, body: bytes) -> None:
-        """Raises OSError if the reader is gone."""
-        with self._lock:
-            draining = bool(self._backlog)
-            self._backlog += (b"Content-Length: %d\r\n\r\n" % len(body), body)
-            if not draining and not self._flush():
-                threading.Thread(target=self._drain, args=(os.dup(self._descriptor),), daemon=True).start()
-
-    @property
-    def unsent(self) -> int:
-        """How many bytes wait for the reader."""
-        with self._lock:
-            return sum(map(len, self._backlog))
-
-    def close(self) -> None:
-        """Drop what is unsent and write no more. The descriptor stays its owner's to close."""
-        with self._lock:
-            self._backlog.clear()
-            self._descriptor = -1
-
-    def _flush(self) -> bool:
-        backlog = self._backlog
-        try:
-            while backlog:
-                written = os.writev(self._descriptor, [backlog[0], backlog[1]] if len(backlog) > 1 else [backlog[0]])
-                while backlog and written >= len(backlog[0]):
-                    written -= len(backlog.popleft())
-                if written:
-                    backlog[0] = memoryview(backlog[0])[written:]
-        except BlockingIOError:
-            return False
-        except OSError:
-            backlog.clear()
-            raise
-        return True
-
-    def _drain(self, watched: int) -> None:
-        room = select.poll()
-        room.register(watched, select.POLLOUT)
-        with contextlib.suppress(OSError):
-            while room.poll():
-                with self._lock:
-                    if self._flush():
-                        break
-        os.close(watched)
+        self.put(b"Content-Length: %d\r\n\r\n" % len(body), body)
 
 
 class Envelope(msgspec.Struct, gc=False):

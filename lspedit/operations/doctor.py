@@ -9,7 +9,7 @@ from lspedit.documents.root import Root
 from lspedit.lsp.catalog import ServerSpec, install_hint, is_companion, names_for, servers_for, spec_for
 from lspedit.lsp.programs import refuse_if_barred
 from lspedit.results import Refusal
-from lspedit.service.rendezvous import running_servers
+from lspedit.service.client import running_servers
 from lspedit.settings.configuration import Configuration
 from lspedit.syntax.languages import all_languages
 

@@ -115,7 +115,7 @@ class Workspace:
                 store.maintain(configuration.history)
 
     def _servers_for(self, configuration: Configuration) -> "Servers":
-        from lspedit.service.servers import SharedServers
+        from lspedit.service.client import SharedServers
 
         if self._servers and self._servers[1] != configuration:
             self._stop_servers()

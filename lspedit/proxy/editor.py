@@ -1,6 +1,5 @@
 """The editor at the other end of stdio: what it can do, and how lspedit speaks to its user."""
 
-import contextlib
 import threading
 import time
 from collections.abc import Sequence
@@ -28,8 +27,7 @@ class Editor(Peer):
 
     def send(self, body: bytes) -> None:
         # An editor that is gone shows as the end of stdin.
-        with contextlib.suppress(OSError):
-            self._writer.write(body)
+        self._writer.write(body)
 
     @property
     def is_neovim(self) -> bool:

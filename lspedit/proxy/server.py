@@ -6,16 +6,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from lsprotocol.types import ErrorCodes
 
-from lspedit.documents.attachment import Apply, Hold, Question, TakeBack
+from lspedit.documents.attachment import ApplyEdits, BufferRequest, GetUnsaved, TakeBack
 from lspedit.lsp import frames
 from lspedit.proxy import operations
 from lspedit.proxy.buffers.delivery import Delivery
-from lspedit.proxy.buffers.listener import Listener
+from lspedit.proxy.buffers.endpoint import Endpoint
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.actions import Actions
@@ -33,6 +33,7 @@ from lspedit.proxy.relay.notifications import Notifications
 from lspedit.proxy.relay.routing import Router
 from lspedit.proxy.relay.upstream import Upstream
 from lspedit.results import Refusal
+from lspedit.system.pipes import non_blocking_stdout
 from lspedit.text.document import Document
 from lspedit.version import __version__
 
@@ -47,26 +48,14 @@ def serve(commands: Sequence[Sequence[str]], root: str | None) -> int:
     gc.freeze()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
-        with _stdout() as descriptor, contextlib.closing(Proxy(Editor(descriptor), commands, root)) as proxy:
+        # With a blocking stdout, an editor that is busy writing could deadlock with the proxy.
+        with non_blocking_stdout() as stdout, contextlib.closing(Proxy(Editor(stdout), commands, root)) as proxy:
             return proxy.relay(sys.stdin.buffer)
     except frames.FrameError as error:
         print(f"lspedit serve reads LSP frames from an editor, and {error}.", file=sys.stderr)
     except Refusal as refusal:
         print(refusal.message, file=sys.stderr)
     return 1
-
-
-@contextlib.contextmanager
-def _stdout() -> Iterator[int]:
-    """Made non-blocking, so that an editor that is busy writing cannot deadlock with the proxy."""
-    descriptor = sys.stdout.fileno()
-    frames.widen_pipe(descriptor)
-    frames.widen_pipe(sys.stdin.fileno())
-    os.set_blocking(descriptor, os.path.sameopenfile(descriptor, sys.stdin.fileno()))
-    try:
-        yield descriptor
-    finally:
-        os.set_blocking(descriptor, True)
 
 
 class Proxy:
@@ -96,7 +85,7 @@ class Proxy:
         files = FileOperations(editor, folders, backends, review)
         for event in ("Create", "Rename", "Delete"):
             handlers.on(f"workspace/will{event}Files", files.before)
-        self._listener = Listener(self._answer)
+        self._endpoint = Endpoint(self._answer)
 
     def relay(self, stream: IO[bytes]) -> int:
         while (body := frames.read_frame(stream)) is not None:
@@ -118,7 +107,7 @@ class Proxy:
         return 0
 
     def close(self) -> None:
-        self._listener.close()
+        self._endpoint.close()
         self._backends.stop()
         self._editor.fail_all("The editor has left.")
         self._handlers.finish()
@@ -176,15 +165,15 @@ class Proxy:
 
     def _publish(self, paths: set[str]) -> None:
         try:
-            self._listener.publish(paths)
+            self._endpoint.publish(paths)
         except OSError as error:
             self._editor.show(f"Agents cannot be told which files are unsaved: {error}. Save before they edit.")
 
-    def _answer(self, question: Question) -> object:
+    def _answer(self, question: BufferRequest) -> object:
         """What another lspedit process asks of this editor."""
-        if isinstance(question, Hold):
+        if isinstance(question, GetUnsaved):
             return self._mirror.held(os.fsdecode(question.path))
-        if isinstance(question, Apply):
+        if isinstance(question, ApplyEdits):
             return self._delivery.apply(question)
         if isinstance(question, TakeBack):
             return self._delivery.take_back(question.uri, Document(question.before), question.edits)

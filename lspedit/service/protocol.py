@@ -1,9 +1,11 @@
-"""What a process and the background service say to each other, in MessagePack over a private socket."""
+"""What a process and the background service say to each other, in MessagePack.
 
-import select
-import socket
+A connection's first frame names its topic. Under `SESSIONS` the client opens a session, calls its methods and closes
+it, any number of times. The service answers `OpenSession` and `SessionCall` with a `Returned` or a `Refused`.
+"""
+
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,55 +14,37 @@ from lspedit.lsp.catalog import ServerSpec
 from lspedit.results import Code
 from lspedit.text.document import Document
 
-T = TypeVar("T")
+SESSIONS, STATUS, STOP = b"sessions", b"status", b"stop"
+
+Method = Literal["request_all", "diagnostics", "edits_of_command"]
 Texts = dict[str, bytes | bool | None]
 """True stands for the text that was sent last, and None for a file that is gone."""
 
 _TEXTS_REMEMBERED = 400
-_LENGTH_BYTES = 8
 
 
-class Borrow(Struct, tag=True):
-    """Starts a session. The answer is the server's capabilities."""
+class OpenSession(Struct, tag=True):
+    """Returns the server's capabilities."""
 
     spec: ServerSpec
     stamps: dict[str, Any]
-    """How the listing differs from the last one sent over this line. None is a file that is gone."""
+    """How the listing differs from the last one sent over this connection. None is a file that is gone."""
     shown: Texts
     seconds: float
 
 
-class Show(Struct, tag=True):
-    """Has no answer."""
-
-    texts: Texts
-
-
-class Ask(Struct, tag=True):
-    requests: list[tuple[str, Any]]
+class SessionCall(Struct, tag=True):
+    method: Method
+    argument: Any
+    shown: Texts
+    """What the session has been shown since its last call."""
 
 
-class Diagnose(Struct, tag=True):
-    paths: list[str]
-
-
-class RunCommand(Struct, tag=True):
-    command: dict[str, Any]
-
-
-class GiveBack(Struct, tag=True):
-    """Ends a session, as does the end of the line. Has no answer."""
-
-
-class ListServers(Struct, tag=True):
+class CloseSession(Struct, tag=True):
     pass
 
 
-class Stop(Struct, tag=True):
-    """Has no answer. The line closes once the servers have ended."""
-
-
-class Answer(Struct, tag=True):
+class Returned(Struct, tag=True):
     value: Any = None
 
 
@@ -70,18 +54,17 @@ class Refused(Struct, tag=True):
     declined: bool = False
 
 
-class Report(Struct, tag=True):
-    """Progress, before the answer."""
-
+class ProgressReport(Struct, tag=True):
     message: str
 
 
-Question = Borrow | Show | Ask | Diagnose | RunCommand | GiveBack | ListServers | Stop
-Reply = Answer | Refused | Report
+encode = msgspec.msgpack.encode
+decode_request = msgspec.msgpack.Decoder(OpenSession | SessionCall | CloseSession).decode
+decode_reply = msgspec.msgpack.Decoder(Returned | Refused | ProgressReport).decode
 
 
 class SentTexts:
-    """One end's memory of the texts that crossed a line, so that none crosses twice. Both ends forget in step."""
+    """One end's memory of the texts that crossed a connection, so that none crosses twice. Both ends forget in step."""
 
     def __init__(self) -> None:
         self._digests: dict[str, bytes | None] = {}
@@ -103,36 +86,3 @@ class SentTexts:
         fresh = {path: text for path, text in texts.items() if not isinstance(text, bool)}
         self._documents |= {path: None if data is None else Document(data) for path, data in fresh.items()}
         return {path: self._documents[path] for path in texts}
-
-
-class Line(Generic[T]):
-    """One connection, which receives messages of type `T`. Once it is cut, its methods raise OSError or EOFError."""
-
-    def __init__(self, connected: socket.socket, incoming: Any) -> None:
-        self.texts = SentTexts()
-        self._socket = connected
-        self._arrivals = select.poll()
-        self._arrivals.register(connected, select.POLLIN)
-        self._decoder: msgspec.msgpack.Decoder[T] = msgspec.msgpack.Decoder(incoming)
-
-    def send(self, message: Question | Reply) -> None:
-        body = msgspec.msgpack.encode(message)
-        self._socket.sendall(len(body).to_bytes(_LENGTH_BYTES) + body)
-
-    def has_news(self, seconds: float = 0) -> bool:
-        return bool(self._arrivals.poll(seconds * 1000))
-
-    def receive(self) -> T:
-        return self._decoder.decode(self._read(int.from_bytes(self._read(_LENGTH_BYTES))))
-
-    def _read(self, size: int) -> bytearray:
-        """Unbuffered, so that `has_news` sees all that is unread."""
-        data = bytearray()
-        while len(data) < size:
-            if not (chunk := self._socket.recv(size - len(data))):
-                raise EOFError
-            data += chunk
-        return data
-
-    def close(self) -> None:
-        self._socket.close()

@@ -1,130 +1,119 @@
-"""The background service, which lends one root's servers to every lspedit process of a user.
+"""The background service: one process for each root, which keeps its language servers running between commands.
 
-Run as `python -m lspedit.service.server ROOT SOCKET DESCRIPTOR`, where the descriptor already listens.
+`lspedit callers` connects to the service's socket, sends the topic `sessions`, and then uses a server that an earlier
+command has warmed up. Each connection has a thread of its own, so a client that stalls holds up only itself.
+To add a topic, put a function in `Service.handlers`: it gets the channel, which is closed when it returns.
+
+Run as `python -m lspedit.service.server ROOT SOCKET`.
 """
 
 import contextlib
 import os
-import socket
 import sys
 import threading
 import time
+from collections.abc import Callable
 
 from lspedit import limits
 from lspedit.lsp.backend import Backends
 from lspedit.lsp.listing import Listing
-from lspedit.lsp.session import Declined, Session
+from lspedit.lsp.session import Declined
 from lspedit.lsp.waiting import Patience
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.service import protocol
-from lspedit.service.rendezvous import exclusively
+from lspedit.service.protocol import CloseSession, OpenSession, ProgressReport, Refused, Returned, encode
+from lspedit.settings.folders import private_folder
+from lspedit.system.processes import report_started
+from lspedit.system.sockets import Channel, Listener
 
-_LOOK_AROUND_SECONDS = 2
-
-
-class _ClientProgress(Progress):
-    """A client says nothing while it waits for an answer, so any news from it means that it has hung up."""
-
-    def __init__(self, line: protocol.Line[protocol.Question]) -> None:
-        super().__init__(lambda message: line.send(protocol.Report(message)))
-        self._line = line
-
-    def stop_if_cancelled(self) -> None:
-        if self._line.has_news():
-            raise EOFError
+_IDLE_CHECK_SECONDS = 2
 
 
 class Service:
-    def __init__(self, root: str, address: str, listener: socket.socket) -> None:
-        self._root = root
-        self._address = address
-        self._listener = listener
-        self._identity = os.stat(address)
+    def __init__(self, root: str, socket_path: str) -> None:
+        """Raises FileExistsError if another service has the socket."""
+        private_folder(os.path.dirname(socket_path))
+        self.root = root
+        self.handlers: dict[bytes, Callable[[Channel], None]] = {
+            protocol.SESSIONS: self._serve_sessions,
+            protocol.STATUS: lambda channel: channel.send(encode(self._backends.statuses())),
+            protocol.STOP: self._stop,
+        }
+        self._listener = Listener(socket_path)
         self._backends = Backends(root)
-        self._borrowers: set[protocol.Line[protocol.Question]] = set()
         self._last_use = time.monotonic()
 
     def run(self) -> None:
-        self._listener.settimeout(_LOOK_AROUND_SECONDS)
-        while self._is_reachable() and os.path.isdir(self._root) and not self._is_idle():
-            with contextlib.suppress(TimeoutError):
-                line: protocol.Line[protocol.Question] = protocol.Line(self._listener.accept()[0], protocol.Question)
-                threading.Thread(target=self._attend, args=(line,), daemon=True).start()
-        self._leave()
+        """Serve until the service is idle for long, or its socket or its root is gone."""
+        while self._listener.is_reachable() and os.path.isdir(self.root):
+            if channel := self._listener.accept(_IDLE_CHECK_SECONDS):
+                self._last_use = time.monotonic()
+                threading.Thread(target=self._dispatch, args=(channel,), daemon=True).start()
+            elif time.monotonic() - self._last_use > limits.SERVICE_IDLE_SECONDS:
+                break
+        self.close()
 
-    def _is_reachable(self) -> bool:
-        try:
-            return os.path.samestat(os.stat(self._address), self._identity)
-        except OSError:
-            return False
-
-    def _is_idle(self) -> bool:
-        return not self._borrowers and time.monotonic() - self._last_use > limits.SERVICE_IDLE_SECONDS
-
-    def _leave(self) -> None:
-        with contextlib.suppress(OSError), exclusively(os.path.dirname(self._address)):
-            if self._is_reachable():
-                os.remove(self._address)
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._listener.unlink()
         self._backends.close()
 
-    def _attend(self, line: protocol.Line[protocol.Question]) -> None:
+    def _dispatch(self, channel: Channel) -> None:
+        with channel, contextlib.suppress(OSError):
+            if handler := self.handlers.get(channel.receive()):
+                handler(channel)
+
+    def _stop(self, _: Channel) -> None:
+        self.close()
+        # The channel closes as the process ends, which tells the client that all is over.
+        os._exit(0)
+
+    def _serve_sessions(self, channel: Channel) -> None:
         listing: Listing = {}
-        with contextlib.closing(line), contextlib.suppress(OSError, EOFError):
+        texts = protocol.SentTexts()
+        with contextlib.ExitStack() as current:
             while True:
-                question = line.receive()
-                if isinstance(question, protocol.Borrow):
-                    if question.stamps:
-                        stamps = {**listing, **question.stamps}
-                        listing = {path: stamp for path, stamp in stamps.items() if stamp is not None}
-                    self._lend(question, listing, line)
-                elif isinstance(question, protocol.ListServers):
-                    line.send(protocol.Answer(self._backends.statuses()))
-                elif isinstance(question, protocol.Stop):
-                    self._leave()
-                    # The line closes as the process ends, which tells the client that all is over.
-                    os._exit(0)
-
-    def _lend(self, borrow: protocol.Borrow, listing: Listing, line: protocol.Line[protocol.Question]) -> None:
-        patience = Patience(_ClientProgress(line), borrow.seconds)
-        shown = line.texts.unpacked(borrow.shown)
-        self._borrowers.add(line)
-        try:
-            with self._backends.of(borrow.spec).session(listing, shown, patience) as session:
-                line.send(protocol.Answer(session.capabilities))
-                # A client that was suspended must not keep the server from the others for ever.
-                while line.has_news(max(patience.seconds_left, 0) + 1):
-                    if isinstance(question := line.receive(), protocol.GiveBack):
-                        return
-                    if reply := _reply(session, question, line.texts):
-                        line.send(reply)
-                raise EOFError
-        except Refusal as refusal:
-            line.send(_refused(refusal))
-        finally:
-            self._last_use = time.monotonic()
-            self._borrowers.discard(line)
+                request = protocol.decode_request(channel.receive())
+                self._last_use = time.monotonic()
+                if isinstance(request, CloseSession):
+                    current.close()
+                    continue
+                shown = texts.unpacked(request.shown)
+                try:
+                    if isinstance(request, OpenSession):
+                        if request.stamps:
+                            stamps = {**listing, **request.stamps}
+                            listing = {path: stamp for path, stamp in stamps.items() if stamp is not None}
+                        patience = Patience(_ClientProgress(channel), request.seconds)
+                        backend = self._backends.of(request.spec)
+                        session = current.enter_context(backend.session(listing, shown, patience))
+                        reply: Returned | Refused = Returned(session.capabilities)
+                    else:
+                        session.show(shown)
+                        reply = Returned(getattr(session, request.method)(request.argument))
+                except Refusal as refusal:
+                    reply = Refused(refusal.code, refusal.message, isinstance(refusal, Declined))
+                channel.send(encode(reply))
 
 
-def _reply(session: Session, question: protocol.Question, sent: protocol.SentTexts) -> protocol.Reply | None:
-    try:
-        match question:
-            case protocol.Show(texts):
-                session.show(sent.unpacked(texts))
-            case protocol.Ask(requests):
-                return protocol.Answer(session.request_all(requests))
-            case protocol.Diagnose(paths):
-                return protocol.Answer(session.diagnostics(paths))
-            case protocol.RunCommand(command):
-                return protocol.Answer(session.edits_of_command(command))
-    except Refusal as refusal:
-        return _refused(refusal)
-    return None
+class _ClientProgress(Progress):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__()
+        self._channel = channel
 
+    def report(self, message: str) -> None:
+        """Dropped for a client that has stopped reading, since this may run during its turn on a server."""
+        if self._channel.is_writable():
+            self._channel.send(encode(ProgressReport(message)))
 
-def _refused(refusal: Refusal) -> protocol.Refused:
-    return protocol.Refused(refusal.code, refusal.message, isinstance(refusal, Declined))
+    def stop_if_cancelled(self) -> None:
+        """A client says nothing while it waits for an answer, so anything readable means that it has hung up."""
+        if self._channel.is_readable():
+            raise ConnectionResetError
 
 
 if __name__ == "__main__":
-    Service(sys.argv[1], sys.argv[2], socket.socket(fileno=int(sys.argv[3]))).run()
+    service = Service(*sys.argv[1:])
+    report_started()
+    service.run()

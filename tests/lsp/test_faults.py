@@ -8,7 +8,7 @@ from lspedit.lsp.session import Declined
 from lspedit.lsp.uris import uri_of
 from lspedit.progress import Progress
 from lspedit.refactor.sessions import open_session
-from lspedit.service.rendezvous import stop_service
+from lspedit.service.client import stop_service
 
 
 @pytest.fixture(params=["in process", "in the service"])

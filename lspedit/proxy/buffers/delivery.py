@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pygls.exceptions import JsonRpcException
 
-from lspedit.documents.attachment import PROOF_SECONDS, Apply, Outcome
+from lspedit.documents.attachment import PROOF_SECONDS, ApplyEdits, Outcome
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Mirror, Update
 from lspedit.proxy.buffers.proof import Attempt
@@ -47,7 +47,7 @@ class Delivery:
         self._mirror = mirror
         self._turn = threading.Lock()
 
-    def apply(self, asked: Apply) -> Outcome:
+    def apply(self, asked: ApplyEdits) -> Outcome:
         if not self._editor.can("workspace", "applyEdit"):
             return Outcome("failed", "takes no edits. Ask the user to save the file.")
         with self._turn_to_edit() as has_turn:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from lspedit.documents.attachment import Held, fingerprint, plain
+from lspedit.documents.attachment import UnsavedBuffer, fingerprint, plain
 from lspedit.limits import MEGABYTE
 from lspedit.lsp.uris import canonical
 from lspedit.proxy.buffers.version import ContentChanges, Version
@@ -110,7 +110,7 @@ class Mirror:
         buffers = list(self.buffers.values())
         return Moment(time.time_ns(), {each.path or each.uri: each.seen for each in buffers})
 
-    def held(self, path: str) -> list[Held]:
+    def held(self, path: str) -> list[UnsavedBuffer]:
         """The buffers of a file that have moved since they agreed with the disk."""
         found = []
         for buffer in list(self.buffers.values()):
@@ -119,7 +119,7 @@ class Mirror:
                     buffer.rebasing.result()
                 base, text = buffer.base.document(), buffer.current.document()
                 if buffer.declared_unsaved or plain(text) != plain(base):
-                    found.append(Held(buffer.uri, text.data, fingerprint(base), bool(buffer.declared_unsaved)))
+                    found.append(UnsavedBuffer(buffer.uri, text.data, fingerprint(base), bool(buffer.declared_unsaved)))
         return found
 
     @contextlib.contextmanager

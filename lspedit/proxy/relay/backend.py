@@ -162,7 +162,7 @@ class Backend(Peer):
                 self._take(body)
         except frames.FrameError as error:
             faults.append(f"{self.name} does not speak LSP: {error}")
-        last_words = process.last_words()
+        last_words = process.describe_exit()
         return faults[0] if faults else last_words
 
     def _take(self, body: bytes) -> None:

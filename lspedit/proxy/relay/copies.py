@@ -47,7 +47,7 @@ class Copies:
             params = {"textDocument": {"uri": uri, "version": version.number}, "contentChanges": changes}
             process.send(frames.notification("textDocument/didChange", params))
             # Until the server has read this text, later ones replace each other in the outbox.
-            while process.unsent and process is self._outbox.process:
+            while process.writer.unsent and process is self._outbox.process:
                 time.sleep(POLL_SECONDS / 10)
 
         with self._outbox.lock:

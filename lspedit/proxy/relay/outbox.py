@@ -26,7 +26,7 @@ class Outbox:
                 self.defer(step)
                 return
             step(self.process)
-            if self.process.unsent > FRAME_BYTES:
+            if self.process.writer.unsent > FRAME_BYTES:
                 # A server that has left this much unread is hung, and a restart bounds the memory that it holds up.
                 self._idle = False
                 threading.Thread(target=self.process.stop, daemon=True).start()

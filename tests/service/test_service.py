@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import stat
 import subprocess
 import sys
@@ -17,7 +16,7 @@ import lspedit
 from lspedit import limits
 from lspedit.operations.doctor import Finding, examine
 from lspedit.service import server as service
-from lspedit.service.rendezvous import running_servers, stop_service
+from lspedit.service.client import running_servers, stop_service
 from lspedit.settings.configuration import load_configuration
 
 
@@ -127,12 +126,8 @@ def test_a_state_folder_too_deep_for_a_socket_name(shared, monkeypatch, tmp_path
 
 def test_an_idle_service_leaves(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "SERVICE_IDLE_SECONDS", 0.05)
-    monkeypatch.setattr(service, "_LOOK_AROUND_SECONDS", 0.01)
-    monkeypatch.chdir(tmp_path)
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind("s")
-        listener.listen()
-        service.Service(str(tmp_path), str(tmp_path / "s"), listener).run()
+    monkeypatch.setattr(service, "_IDLE_CHECK_SECONDS", 0.01)
+    service.Service(str(tmp_path), str(tmp_path / "s")).run()
     assert not (tmp_path / "s").exists()
 
 
@@ -157,3 +152,10 @@ def test_a_program_of_the_right_name_that_is_no_such_server_counts_as_missing(pr
     assert project.refused("no_server", "actions", path="a.rs").message == (
         "No rust server is installed for a.rs. Install rust-analyzer with: rustup component add rust-analyzer rust-src."
     )
+
+
+def test_the_way_to_the_service_imports_no_library():
+    program = "import sys, lspedit; known = set(sys.modules); import lspedit.service.discovery; "
+    program += "print(*(name for name in sys.modules.keys() - known if not name.startswith('lspedit')))"
+    imported = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    assert set(imported.split()) <= {"_socket", "_blake2", "errno", "fcntl", "select"}

@@ -1,0 +1,51 @@
+"""The list and the private socket through which lspedit's other processes reach this editor's unsaved buffers."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+
+import msgspec
+
+from lspedit.documents import attachment
+from lspedit.documents.attachment import BufferRequest
+from lspedit.settings.folders import private_folder, state_folder
+from lspedit.system.sockets import Channel, Listener, is_listening
+
+_decode = msgspec.msgpack.Decoder(BufferRequest).decode
+
+
+class Endpoint:
+    def __init__(self, answer: Callable[[BufferRequest], object]) -> None:
+        self._answer = answer
+        folder = private_folder(attachment.editors_folder(state_folder()))
+        _remove_dead_editors(folder)
+        self._stem = os.path.join(folder, os.urandom(6).hex())
+        self._listener = Listener(self._stem + attachment.SOCKET)
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def publish(self, paths: set[str]) -> None:
+        """List the files that may be unsaved. The list is of no use after a crash, so it is not synced."""
+        draft = self._stem + ".new"
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as listed:
+            listed.write(b"\0".join(map(os.fsencode, paths)))
+        os.replace(draft, self._stem + attachment.LIST)
+
+    def close(self) -> None:
+        attachment.detach(self._stem)
+
+    def _accept(self) -> None:
+        while channel := self._listener.accept():
+            threading.Thread(target=self._serve, args=(channel,), daemon=True).start()
+
+    def _serve(self, channel: Channel) -> None:
+        with channel, contextlib.suppress(OSError, msgspec.DecodeError):
+            channel.send(msgspec.msgpack.encode(self._answer(_decode(channel.receive()))))
+
+
+def _remove_dead_editors(folder: str) -> None:
+    for name in os.listdir(folder):
+        stem, suffix = os.path.splitext(path := os.path.join(folder, name))
+        with contextlib.suppress(OSError):
+            if suffix == attachment.SOCKET and not is_listening(path):
+                attachment.detach(stem)
