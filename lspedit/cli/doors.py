@@ -48,7 +48,7 @@ def serve(context: click.Context, words: tuple[str, ...]) -> None:
     lspedit serve                              in front of the configured servers
     lspedit serve -- ty server -- ruff server  in front of these
     """
-    from lspedit.proxy.server import serve
+    from lspedit.proxy.serve import serve
 
     commands = [list(command) for is_break, command in groupby(words, "--".__eq__) if not is_break]
     collect_as_usual()

@@ -1,24 +1,22 @@
-"""JSON-RPC with one running server, with lspedit as its client."""
+"""One running server with lspedit as its client: the handshake, batches of requests, and the server's own requests."""
 
 import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from lspedit import limits
 from lspedit.lsp import frames
 from lspedit.lsp.catalog import ServerSpec
-from lspedit.lsp.frames import BodyError, FrameError, Message
 from lspedit.lsp.handshake import initialize_params, workspace_folders
-from lspedit.lsp.readiness import ReadinessWatch
 from lspedit.lsp.recoding import RecodedProcess
+from lspedit.lsp.rpc import Response, ServerPeer, response_in
 from lspedit.lsp.session import Request
 from lspedit.lsp.uris import path_of
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.waiting import Deadline
 from lspedit.results import Refusal
-
-_INITIALIZE = 0
 
 
 class Crashed(Exception):
@@ -31,53 +29,47 @@ class Published(NamedTuple):
     time: float
 
 
-class Connection:
+class Connection(ServerPeer):
     def __init__(self, spec: ServerSpec, root: str) -> None:
         """Start a server. It initializes in the background."""
-        self.spec = spec
+        super().__init__(spec)
         self.capabilities: dict[str, Any] | None = None
-        self.readiness = ReadinessWatch(spec.readiness)
         self.published: dict[str | None, Published] = {}
         """By absolute path."""
         self.asked_edits: list[dict[str, Any]] | None = None
         """Collects `workspace/applyEdit` while a command runs. At other times none is accepted."""
         self.ending: str | None = None
         self._root = root
-        self._ids = itertools.count(_INITIALIZE + 1)
-        self._awaited: set[int] = set()
-        self._replies: dict[int, Message] = {}
-        self._news = threading.Condition()
+        self._ids = itertools.count(1)
+        self._changed = threading.Condition()
         self._heard = time.monotonic()
         self.process = RecodedProcess(spec)
-        self.process.send(frames.request(_INITIALIZE, "initialize", initialize_params(spec, root)))
+        self.forward(0, "initialize", frames.request(0, "initialize", initialize_params(spec, root)), self._initialized)
         threading.Thread(target=self._listen, daemon=True).start()
 
-    def notify(self, method: str, params: Any) -> None:
-        self.process.send(frames.notification(method, params))
+    def send(self, body: bytes) -> None:
+        self.process.send(body)
 
-    def exchange(self, requests: Sequence[Request], patience: Patience) -> list[Message]:
-        """The responses to some requests, errors included."""
+    def exchange(self, requests: Sequence[Request], deadline: Deadline) -> list[Response]:
+        """Send requests without waiting in between, and wait for all the responses."""
         ids = [next(self._ids) for _ in requests]
-        with self._news:
-            self._awaited.update(ids)
+        bodies: dict[int, bytes] = {}
         try:
             for id_, (method, params) in zip(ids, requests, strict=True):
-                self.process.send(frames.request(id_, method, params))
-            self.wait(lambda: not self._awaited, "has not answered", patience)
-            return [self._replies[id_] for id_ in ids]
+                self.forward(id_, method, frames.request(id_, method, params), partial(bodies.__setitem__, id_))
+            self.wait(lambda: len(bodies) == len(ids), "has not answered", deadline)
         finally:
-            with self._news:
-                for id_ in self._awaited:
-                    self.notify("$/cancelRequest", {"id": id_})
-                self._awaited, self._replies = set(), {}
+            for id_ in ids:
+                self.cancel(id_)
+        return [response_in(bodies[id_]) for id_ in ids]
 
-    def wait(self, condition: Callable[[], object], state: str, patience: Patience) -> None:
+    def wait(self, condition: Callable[[], object], state: str, deadline: Deadline) -> None:
         """Wait until what the server has said meets a condition. Raises `Crashed`, and stops a server that hangs."""
         since = time.monotonic()
 
         def done_within(seconds: float) -> bool:
-            with self._news:
-                self._news.wait_for(lambda: self.ending or condition(), seconds)
+            with self._changed:
+                self._changed.wait_for(lambda: self.ending or condition(), seconds)
                 if condition():
                     return True
             if self.ending:
@@ -85,64 +77,53 @@ class Connection:
             if time.monotonic() - max(since, self._heard) > limits.SERVER_SILENCE_SECONDS:
                 self.stop()
                 silence = f"has said nothing for {limits.SERVER_SILENCE_SECONDS} s"
-                raise Refusal("incomplete", f"{self.spec.name} {state} and {silence}, so it was stopped. Try again.")
+                raise Refusal("incomplete", f"{self.name} {state} and {silence}, so it was stopped. Try again.")
             return False
 
         def doing() -> str:
-            with self._news:
+            with self._changed:
                 activity = self.readiness.activity
-            return f"{self.spec.name} {state}" + (f" ({activity})" if activity else "")
+            return f"{self.name} {state}" + (f" ({activity})" if activity else "")
 
-        patience.wait(done_within, doing)
+        deadline.wait(done_within, doing)
 
     def stop(self) -> None:
-        self.ending = self.ending or f"{self.spec.name} was stopped"
+        self.ending = self.ending or f"{self.name} was stopped"
         # No shutdown request: a server holds nothing of ours, and some write their caches into the project on it.
         self.process.stop()
 
-    def _listen(self) -> None:
-        try:
-            while (body := self.process.receive()) is not None:
-                message = frames.decode(body)
-                with self._news:
-                    self._heard = time.monotonic()
-                    if self._take(message):
-                        self._news.notify_all()
-            ending = self.process.describe_exit()
-        except (FrameError, BodyError, LookupError, TypeError, AttributeError) as error:
-            ending = f"{self.spec.name} does not keep to the protocol: {error}"
-            self.process.stop()
-        with self._news:
-            self.ending = self.ending or ending
-            self._news.notify_all()
+    def take(self, body: bytes) -> None:
+        with self._changed:
+            self._heard = time.monotonic()
+            super().take(body)
+            if not self._owed:
+                self._changed.notify_all()
 
-    def _take(self, message: Message) -> bool:
-        """Act on a message, and say whether it may end a wait."""
-        method, params, id_ = message.get("method"), message.get("params") or {}, message.get("id")
-        if method is None and id_ == _INITIALIZE:
-            self._initialized(message)
-        elif method is None:
-            if id_ in self._awaited:
-                self._awaited.remove(id_)
-                self._replies[id_] = message
-            return not self._awaited
-        elif method == "textDocument/publishDiagnostics":
+    def on_message(self, envelope: frames.Envelope, body: bytes) -> None:
+        method, params = envelope.method or "", frames.decode(body).get("params") or {}
+        if method == "textDocument/publishDiagnostics":
             found = Published(params.get("version"), params["diagnostics"] or [], self._heard)
             self.published[path_of(params["uri"])] = found
-        else:
-            self.readiness.observe(method, params)
-            if id_ is not None:
-                self.process.send(frames.response(id_, self._answer(method, params)))
-        return True
+        self.readiness.observe(method, params)
+        if envelope.id is not None:
+            self.send(frames.response(envelope.id, self._answer(method, params)))
+        self._changed.notify_all()
 
-    def _initialized(self, reply: Message) -> None:
-        if reply.get("error"):
-            self.ending = f"{self.spec.name} did not initialize ({reply['error']['message']})"
+    def _listen(self) -> None:
+        ending = self.read(self.process)
+        with self._changed:
+            self.ending = self.ending or ending
+            self._changed.notify_all()
+
+    def _initialized(self, body: bytes) -> None:
+        result, error = response_in(body)
+        if error:
+            self.ending = f"{self.name} did not initialize ({error})"
             self.process.stop()
             return
         self.notify("initialized", {})
         self.notify("workspace/didChangeConfiguration", {"settings": self.spec.settings})
-        self.capabilities = dict(reply["result"]["capabilities"])
+        self.capabilities = dict(result["capabilities"])
 
     def _answer(self, method: str, params: dict[str, Any]) -> Any:
         if method == "workspace/configuration":

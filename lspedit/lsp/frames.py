@@ -9,7 +9,7 @@ import msgspec
 from lspedit.limits import FRAME_BYTES, MEGABYTE
 from lspedit.system.pipes import PipeWriter
 
-Message = dict[str, Any]
+Json = dict[str, Any]
 T = TypeVar("T")
 
 _HEADER_LINES = 32
@@ -68,7 +68,7 @@ class Envelope(msgspec.Struct, gc=False):
 
 
 _decode_envelope = msgspec.json.Decoder(Envelope).decode
-_decode_message = msgspec.json.Decoder(Message).decode
+_decode_message = msgspec.json.Decoder(Json).decode
 encode = msgspec.json.Encoder().encode
 
 
@@ -77,7 +77,7 @@ def peek(body: bytes) -> Envelope:
     return decoded_by(_decode_envelope, body)
 
 
-def decode(body: bytes) -> Message:
+def decode(body: bytes) -> Json:
     return decoded_by(_decode_message, body)
 
 
@@ -109,7 +109,3 @@ def response(id_: int | str | None, result: Any) -> bytes:
 
 def error_response(id_: int | str | None, code: int, message: str) -> bytes:
     return encode({"jsonrpc": "2.0", "id": id_, "error": {"code": code, "message": message}})
-
-
-def error_code(reply: Message) -> Any:
-    return (reply.get("error") or {}).get("code")

@@ -53,7 +53,7 @@ class RecodedProcess(Process):
                 return frames.encode(message)
         return body
 
-    def _for_server(self, message: frames.Message, encoding: Encoding) -> bytes:
+    def _for_server(self, message: frames.Json, encoding: Encoding) -> bytes:
         self._uri = uri = _uri_in(message.get("params")) or self._uri
         match message:
             case {"params": {"textDocument": {"text": str(text)}} | {"contentChanges": [*_, {"text": str(text)}]}}:
@@ -65,7 +65,7 @@ class RecodedProcess(Process):
         return frames.encode(_Recoder(self._texts, "utf-16", encoding).recoded(message, uri))
 
 
-def _disguise(offers: frames.Message) -> None:
+def _disguise(offers: frames.Json) -> None:
     """Changes by range, and semantic tokens, hold columns that cannot be converted one by one."""
     sync = offers.get("textDocumentSync")
     offers["textDocumentSync"] = sync | {"change": SYNC_FULL} if isinstance(sync, dict) else SYNC_FULL

@@ -1,16 +1,20 @@
 """The language servers of one root, run by this process."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
 
-from lspedit.lsp.backend import Backends
 from lspedit.lsp.catalog import ServerSpec, servers_for, spec_for_command
 from lspedit.lsp.listing import Listing
 from lspedit.lsp.session import Session
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.waiting import Deadline
 from lspedit.settings.configuration import Configuration
 from lspedit.syntax.languages import Language
 from lspedit.text.document import Document
+
+if TYPE_CHECKING:
+    from lspedit.lsp.pool import Pool
 
 
 class Servers:
@@ -20,7 +24,8 @@ class Servers:
         self._configuration = configuration
         self._commands = commands
         self._specs: dict[str | None, list[ServerSpec]] = {}
-        self._own = Backends(root)
+        self._pool: Pool | None = None
+        self._lock = threading.Lock()
 
     def specs(self, language: Language | None) -> list[ServerSpec]:
         """The installed servers of a language. Where no primary was found, the next call looks again."""
@@ -34,10 +39,16 @@ class Servers:
         return self._specs[key]
 
     def session(
-        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], patience: Patience
+        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
     ) -> AbstractContextManager[Session]:
-        """Hold a server that sees `shown` over the files of `listing`. It must not be asked for again meanwhile."""
-        return self._own.of(spec).session(listing, shown, patience)
+        """A session in which the server sees `shown` over the files of `listing`."""
+        # Most callers use the background service instead, and need none of this code.
+        from lspedit.lsp.pool import Pool
+
+        with self._lock:
+            self._pool = self._pool or Pool(self._root)
+        return self._pool.session(spec, listing, shown, deadline)
 
     def close(self) -> None:
-        self._own.close()
+        if self._pool:
+            self._pool.close()

@@ -1,8 +1,10 @@
-"""One language server, held for one piece of work."""
+"""The interface through which an operation uses a language server."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from lspedit.results import Refusal
 from lspedit.text.document import Document
@@ -10,6 +12,14 @@ from lspedit.text.positions import Encoding
 
 Request = tuple[str, Any]
 Diagnostics = dict[str, list[dict[str, Any]]]
+
+
+class Status(Struct):
+    """A server that runs, as `doctor` shows it."""
+
+    name: str
+    state: Literal["starting", "ready"]
+    pid: int
 
 
 class Declined(Refusal):

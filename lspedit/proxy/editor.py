@@ -1,5 +1,6 @@
 """The editor at the other end of stdio: what it can do, and how lspedit speaks to its user."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Sequence
@@ -7,8 +8,8 @@ from collections.abc import Sequence
 from lsprotocol.types import MessageType
 
 from lspedit.lsp.frames import FrameWriter
+from lspedit.lsp.rpc import POLL_SECONDS, Json, Peer, Reply, RpcError, dig, new_id, result_in
 from lspedit.progress import Progress
-from lspedit.proxy.peer import POLL_SECONDS, Json, Peer, dig
 
 _USER_SECONDS = 3600
 
@@ -62,3 +63,40 @@ class Editor(Peer):
         params = {"type": MessageType.Warning.value, "message": question, "actions": actions}
         picked = dig(self.result(self.ask("window/showMessageRequest", params), progress, _USER_SECONDS), "title")
         return picked if picked in answers else None
+
+
+class ProgressBar:
+    """The first report asks for a token, which LSP lets a server use only if the editor accepts it."""
+
+    def __init__(self, editor: Editor, title: str) -> None:
+        self._editor = editor
+        self._title = title
+        self._lock = threading.Lock()
+        self._token: str | None = None
+        self._message = ""
+        self._has_begun = self._has_ended = False
+
+    def report(self, message: str) -> None:
+        with self._lock:
+            self._message = message
+            self._send({"kind": "report", "message": message})
+        if self._token is None and self._editor.can("window", "workDoneProgress"):
+            self._token = new_id()
+            self._editor.ask("window/workDoneProgress/create", {"token": self._token}).add_done_callback(self._begin)
+
+    def end(self) -> None:
+        with self._lock:
+            self._has_ended = True
+            self._send({"kind": "end"})
+
+    def _begin(self, created: Reply) -> None:
+        with self._lock, contextlib.suppress(RpcError):
+            result_in(created.result())
+            self._has_begun = True
+            self._send({"kind": "begin", "title": self._title, "message": self._message})
+            if self._has_ended:
+                self._send({"kind": "end"})
+
+    def _send(self, value: Json) -> None:
+        if self._has_begun:
+            self._editor.notify("$/progress", {"token": self._token, "value": value})

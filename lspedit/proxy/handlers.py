@@ -1,4 +1,4 @@
-"""The pygls server, which runs the requests that lspedit has to think about, each on a thread beside the relay."""
+"""Runs the requests that are not simply relayed, each on a thread of its own. The only module that uses pygls."""
 
 import logging
 from collections.abc import Callable
@@ -10,11 +10,10 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCRequestMessage, JsonRPCResponseMessage, default_converter
 
 from lspedit.lsp.codes import REQUEST_CANCELLED, REQUEST_FAILED
+from lspedit.lsp.rpc import MALFORMED, Id, RpcError
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Moment
-from lspedit.proxy.editor import Editor
-from lspedit.proxy.peer import MALFORMED, Id
-from lspedit.proxy.progress_bar import ProgressBar
+from lspedit.proxy.editor import Editor, ProgressBar
 from lspedit.results import Refusal
 from lspedit.version import __version__
 
@@ -93,6 +92,8 @@ class Handlers(LanguageServer):
     def _run(self, job: _Job) -> Any:
         try:
             return job.handler(job.request)
+        except RpcError as error:
+            raise JsonRpcException(error.message, error.code, error.data) from None
         except Refusal as refusal:
             code = REQUEST_FAILED if job.id in self._running else REQUEST_CANCELLED
             raise JsonRpcException(refusal.message, code, {"code": refusal.code}) from None

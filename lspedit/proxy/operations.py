@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 
 from lspedit.documents.root import default_root
+from lspedit.lsp.rpc import dig
 from lspedit.operations.workspace import Workspace
-from lspedit.proxy.folders import Folders
 from lspedit.proxy.handlers import Request
-from lspedit.proxy.peer import dig
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 
 PREFIX = "lspedit/"

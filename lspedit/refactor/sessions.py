@@ -8,10 +8,10 @@ from typing import Any
 
 from lspedit.documents.search import listing
 from lspedit.lsp.catalog import ServerSpec, no_server
-from lspedit.lsp.edits import to_change
 from lspedit.lsp.session import Session
 from lspedit.lsp.uris import path_of
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.waiting import Deadline
+from lspedit.lsp.workspace_edit import to_change
 from lspedit.pipeline.call import Call
 from lspedit.results import Refusal
 from lspedit.syntax.languages import language_for
@@ -28,7 +28,7 @@ def open_session(call: Call, path: str, patience: float | None = None) -> Abstra
 
 
 def session_with(call: Call, spec: ServerSpec, patience: float | None = None) -> AbstractContextManager[Session]:
-    snapshot, waiting = call.snapshot, Patience(call.progress, patience)
+    snapshot, waiting = call.snapshot, Deadline(call.progress, patience)
     differing = sorted(path for path in snapshot.differs_from_disk() if spec.serves(language_for(path)))
     shown = {path: snapshot.document(path) for path in differing}
     return call.servers().session(spec, listing(snapshot), shown, waiting)

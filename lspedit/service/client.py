@@ -8,12 +8,11 @@ from typing import Any, cast
 
 import msgspec
 
-from lspedit.lsp.backend import Status
 from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.listing import Listing, changed_paths
 from lspedit.lsp.servers import Servers
-from lspedit.lsp.session import Declined, Diagnostics, Request, Session
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.session import Declined, Diagnostics, Request, Session, Status
+from lspedit.lsp.waiting import Deadline
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.service import protocol
@@ -39,7 +38,7 @@ class SharedServers(Servers):
 
     @contextlib.contextmanager
     def session(
-        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], patience: Patience
+        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
     ) -> Iterator[Session]:
         # A kept connection may lead to a service that has left since, and a new one to a service that is just leaving.
         for _ in range(len(self._idle) + 2 if self._shares else 0):
@@ -47,7 +46,7 @@ class SharedServers(Servers):
                 break
             try:
                 try:
-                    remote.open(spec, listing, shown, patience)
+                    remote.open(spec, listing, shown, deadline)
                 except _ServiceGone:
                     continue
                 yield remote
@@ -56,7 +55,7 @@ class SharedServers(Servers):
                 if remote.finish():
                     self._idle.append(remote)
         self._shares = False
-        with super().session(spec, listing, shown, patience) as session:
+        with super().session(spec, listing, shown, deadline) as session:
             yield session
 
     def close(self) -> None:
@@ -86,17 +85,17 @@ class _RemoteSession(Session):
         self._texts = protocol.SentTexts()
         self._listing: Listing = {}
         self._unsent: dict[str, Document | None] = {}
-        self._patience = Patience(Progress())
+        self._deadline = Deadline(Progress())
 
     def open(
-        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], patience: Patience
+        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
     ) -> None:
         changed = changed_paths(self._listing, listing)
         # No server can name a file whose name is not UTF-8.
         stamps = {path: listing.get(path) for path in changed if path.isascii() or readable(os.fsencode(path)) == path}
         self.name, self._listing, self._unsent = spec.name, listing, {}
-        self._patience = Patience(patience.progress, patience.seconds_left + _GRACE_SECONDS)
-        self.capabilities = self._ask(OpenSession(spec, stamps, self._texts.packed(shown), patience.seconds_left))
+        self._deadline = Deadline(deadline.progress, deadline.seconds_left + _GRACE_SECONDS)
+        self.capabilities = self._ask(OpenSession(spec, stamps, self._texts.packed(shown), deadline.seconds_left))
 
     def finish(self) -> bool:
         """End the session, and say whether the connection can serve another."""
@@ -127,10 +126,10 @@ class _RemoteSession(Session):
         try:
             self.channel.send(protocol.encode(request))
             while True:
-                self._patience.wait(self.channel.is_readable, lambda: f"{self.name} has not answered", quietly=True)
+                self._deadline.wait(self.channel.is_readable, lambda: f"{self.name} has not answered", quietly=True)
                 if not isinstance(reply := protocol.decode_reply(self.channel.receive()), ProgressReport):
                     break
-                self._patience.progress.report(reply.message)
+                self._deadline.progress.report(reply.message)
         except BaseException as error:
             # Hanging up cancels the work, and no late answer can be taken for the next one.
             self.channel.close()

@@ -15,10 +15,10 @@ import time
 from collections.abc import Callable
 
 from lspedit import limits
-from lspedit.lsp.backend import Backends
 from lspedit.lsp.listing import Listing
+from lspedit.lsp.pool import Pool
 from lspedit.lsp.session import Declined
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.waiting import Deadline
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.service import protocol
@@ -37,11 +37,11 @@ class Service:
         self.root = root
         self.handlers: dict[bytes, Callable[[Channel], None]] = {
             protocol.SESSIONS: self._serve_sessions,
-            protocol.STATUS: lambda channel: channel.send(encode(self._backends.statuses())),
+            protocol.STATUS: lambda channel: channel.send(encode(self._pool.statuses())),
             protocol.STOP: self._stop,
         }
         self._listener = Listener(socket_path)
-        self._backends = Backends(root)
+        self._pool = Pool(root)
         self._last_use = time.monotonic()
 
     def run(self) -> None:
@@ -57,7 +57,7 @@ class Service:
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._listener.unlink()
-        self._backends.close()
+        self._pool.close()
 
     def _dispatch(self, channel: Channel) -> None:
         with channel, contextlib.suppress(OSError):
@@ -85,9 +85,8 @@ class Service:
                         if request.stamps:
                             stamps = {**listing, **request.stamps}
                             listing = {path: stamp for path, stamp in stamps.items() if stamp is not None}
-                        patience = Patience(_ClientProgress(channel), request.seconds)
-                        backend = self._backends.of(request.spec)
-                        session = current.enter_context(backend.session(listing, shown, patience))
+                        deadline = Deadline(_ClientProgress(channel), request.seconds)
+                        session = current.enter_context(self._pool.session(request.spec, listing, shown, deadline))
                         reply: Returned | Refused = Returned(session.capabilities)
                     else:
                         session.show(shown)

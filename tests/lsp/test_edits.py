@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lspedit import Refusal
-from lspedit.lsp.edits import text_edits, to_change
-from lspedit.lsp.tokens import token_edits
 from lspedit.lsp.uris import path_of, uri_of
+from lspedit.lsp.workspace_edit import text_edits, to_change, token_edits
 from lspedit.text.document import Document, Edit
 
 

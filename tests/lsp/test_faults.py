@@ -55,6 +55,31 @@ def test_a_lasting_fault_is_refused_with_its_cause(anywhere, fault, code, messag
     assert (refusal.code, refusal.message, isinstance(refusal, Declined)) == (code, message, fault == "declines")
 
 
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("sends-no-json", "faulty does not keep to the protocol: a frame holds no JSON-RPC message"),
+        ("sends-half-a-reply", "faulty gave a malformed answer"),
+        ("sends-a-bare-error", "faulty declined textDocument/hover: no luck."),
+        ("publishes-no-uri", "faulty does not keep to the protocol"),
+    ],
+)
+def test_a_malformed_message_is_a_refusal(anywhere, fault, said):
+    use_faulty(anywhere, fault)
+    refusal = refusal_of(anywhere)
+    assert (refusal.code, refusal.message[: len(said)]) == ("incomplete", said)
+
+
+def test_a_malformed_report_of_diagnostics_is_a_refusal_and_the_session_goes_on(anywhere):
+    use_faulty(anywhere, "none")
+    with anywhere.workspace.calling() as call, open_session(call, "a.py") as session:
+        session.show({"a.py": call.snapshot.document("a.py")})
+        with pytest.raises(Refusal, match="faulty gave a malformed answer"):
+            session.diagnostics(["a.py"])
+        document = {"uri": uri_of(call.root.absolute("a.py"))}
+        assert session.request("textDocument/hover", {"textDocument": document}) == "on disk\n"
+
+
 def test_a_server_goes_on_starting_after_a_caller_runs_out_of_patience(anywhere):
     starts = use_faulty(anywhere, "starts-slowly")
     assert refusal_of(anywhere, patience=0.3).message.endswith(". Try again shortly.")

@@ -3,8 +3,7 @@
 import pytest
 
 from lspedit.lsp import frames
-from lspedit.proxy.editor import Editor
-from lspedit.proxy.progress_bar import ProgressBar
+from lspedit.proxy.editor import Editor, ProgressBar
 
 
 class RecordingEditor(Editor):

@@ -3,8 +3,8 @@
 import pytest
 from proxy.stage import edited
 
-from lspedit.proxy.edits.block_actions import block_actions
-from lspedit.proxy.relay import outline
+from lspedit.proxy.edits.code_actions import block_actions
+from lspedit.proxy.relay import syntax_features
 from lspedit.syntax.languages import all_languages
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document
@@ -72,17 +72,24 @@ def test_a_block_moves_with_all_that_belongs_to_it(path, before, line, title, af
 
 def test_an_indented_body_folds_under_its_header():
     text = "def f():\n    if a:\n        b\n        c\n    d\n"
-    folds = outline.folding_ranges(parsed("a.py", text), {})
+    folds = syntax_features.folding_ranges(parsed("a.py", text), {})
     assert [(each["startLine"], each["endLine"]) for each in folds] == [(0, 4), (1, 3)]
 
 
 @pytest.mark.parametrize("language", all_languages(), ids=lambda language: language.name)
 def test_an_empty_file_has_nothing_but_a_selection(language):
     empty, start = parsed(language.patterns[0].replace("*", "a"), ""), {"line": 0, "character": 0}
-    assert outline.symbols(empty, {}) == outline.folding_ranges(empty, {}) == list(block_actions(empty, "uri", 1)) == []
-    assert outline.selection_ranges(empty, {"positions": [start]}) == [{"range": {"start": start, "end": start}}]
+    assert (
+        syntax_features.symbols(empty, {})
+        == syntax_features.folding_ranges(empty, {})
+        == list(block_actions(empty, "uri", 1))
+        == []
+    )
+    assert syntax_features.selection_ranges(empty, {"positions": [start]}) == [
+        {"range": {"start": start, "end": start}}
+    ]
 
 
 def test_a_section_folds_under_its_heading():
-    folds = outline.folding_ranges(parsed("a.md", "typed\n# Notes\n\né 🚀 old\n"), {})
+    folds = syntax_features.folding_ranges(parsed("a.md", "typed\n# Notes\n\né 🚀 old\n"), {})
     assert (1, 3) in [(each["startLine"], each["endLine"]) for each in folds]

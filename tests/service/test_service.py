@@ -20,13 +20,6 @@ from lspedit.service.client import running_servers, stop_service
 from lspedit.settings.configuration import load_configuration
 
 
-@pytest.fixture
-def shared(project, monkeypatch):
-    monkeypatch.delenv("LSPEDIT_NO_DAEMON")
-    yield project
-    stop_service(str(project.root))
-
-
 def pids(starts):
     """The scripted server, its parent, its watchdog and its child."""
     server = int(starts.read_text().split()[-1])

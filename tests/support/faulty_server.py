@@ -11,6 +11,13 @@ from pathlib import Path
 
 from lspedit.lsp import frames
 
+MALFORMED = {
+    "sends-no-json": b"<html>",
+    "sends-half-a-reply": b'{"id": ID, "result": [',
+    "sends-a-bare-error": b'{"id": ID, "error": "no luck"}',
+    "publishes-no-uri": b'{"method": "textDocument/publishDiagnostics", "params": {"diagnostics": []}}',
+}
+
 fault, counter = sys.argv[1], Path(sys.argv[2])
 with counter.open("a") as starts:
     starts.write(f"{os.getpid()}\n")
@@ -36,13 +43,19 @@ while body := frames.read_frame(sys.stdin.buffer):
         texts[params["textDocument"]["uri"]] = params["textDocument"]["text"]
     elif method == "textDocument/didChange":
         texts[params["textDocument"]["uri"]] = params["contentChanges"][0]["text"]
+    elif method == "textDocument/diagnostic":
+        out.write(frames.response(message["id"], ["no report"]))
     elif method == "textDocument/hover":
         asked += 1
         if fault == "crashes" or (fault == "crashes-once" and is_first_start):
             sys.exit("out of memory")
         if fault == "hangs-once" and is_first_start:
             time.sleep(600)
-        if fault == "declines":
+        if fault == "is-slow":
+            time.sleep(0.05)
+        if fault in MALFORMED:
+            out.write(MALFORMED[fault].replace(b"ID", b"%d" % message["id"]))
+        elif fault == "declines":
             out.write(frames.error_response(message["id"], -32803, "no symbol here"))
         elif fault == "is-modified" and asked < 3:
             out.write(frames.error_response(message["id"], -32801, "content modified"))

@@ -3,21 +3,48 @@
 import contextlib
 import os
 import queue
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from lspedit.documents.attachment import UnsavedBuffer, fingerprint, plain
 from lspedit.limits import MEGABYTE
 from lspedit.lsp.uris import canonical
-from lspedit.proxy.buffers.version import ContentChanges, Version
 from lspedit.results import Refusal
 from lspedit.text.document import EMPTY, Document
+from lspedit.text.sync import ContentChange, synced
 
+ContentChanges = Sequence[ContentChange]
 # Changes wait unapplied until they weigh this much, which bounds both memory and the wait for a text.
 _FOLD_WEIGHT = 4 * MEGABYTE
 _CHANGE_WEIGHT = _FOLD_WEIGHT // 256
+
+
+class Version:
+    """Making the next one costs the same in any file, which is what keeps a keystroke cheap."""
+
+    __slots__ = ("_changes", "_lock", "_source", "number")
+
+    def __init__(self, number: int, source: "Document | Version", changes: ContentChanges = ()) -> None:
+        self.number = number
+        self._source = source
+        self._changes = changes
+        self._lock: threading.Lock = source._lock if isinstance(source, Version) else threading.Lock()
+
+    def document(self) -> Document:
+        """May be slow, so it is not for the relay's thread. Lets go of the versions before."""
+        with self._lock:
+            source: Document | Version = self
+            steps = []
+            while isinstance(source, Version):
+                steps.append(source._changes)
+                source = source._source
+            if changes := [change for step in reversed(steps) for change in step]:
+                source = synced(source, changes)
+            self._source, self._changes = source, ()
+            return source
 
 
 class Buffer:

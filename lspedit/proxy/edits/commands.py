@@ -5,15 +5,14 @@ import time
 from typing import Any
 
 from msgspec import Struct
-from pygls.exceptions import JsonRpcException
 
 from lspedit.lsp import frames
+from lspedit.lsp.rpc import MALFORMED, Id, Json, RpcError, dig
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.edits.stamping import Stamper
-from lspedit.proxy.peer import MALFORMED, Id, Json, dig
 from lspedit.proxy.relay.backend import Backend
 from lspedit.results import Refusal
 
@@ -70,7 +69,7 @@ class Commands:
             stamper.require_claimed_versions(edit := dig(params, "edit") or {}, is_answer=False)
             edit = self._review.approved(edit, stamper, command.about, "actions", progress)
             result = self.apply(params | {"edit": edit}, progress)
-        except (Refusal, JsonRpcException) as failure:
+        except (Refusal, RpcError) as failure:
             # Few servers pass the reason on to the user.
             self._editor.show(failure.message)
             result = {"applied": False, "failureReason": failure.message}

@@ -4,15 +4,15 @@ import os
 
 from lspedit.documents.search import listing
 from lspedit.lsp.catalog import merged
+from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
+from lspedit.lsp.workspace_edit import steps_of, uris_in
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
-from lspedit.proxy.edits.stamping import steps_of, uris_in
-from lspedit.proxy.folders import Folders
 from lspedit.proxy.handlers import Request
-from lspedit.proxy.peer import Json
-from lspedit.proxy.relay.backends import Backends
-from lspedit.proxy.relay.poll import Poll
+from lspedit.proxy.relay.backend import Backends
+from lspedit.proxy.relay.fanout import Fanout
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.move.importers import with_importers
 from lspedit.refactor.python.module_move import is_source
 from lspedit.results import Refusal
@@ -37,13 +37,13 @@ class FileOperations:
         self._review.moves_under_way = set()
         if not files:
             return None
-        about = uris_in(files[0])[0]
+        about = files[0].get("oldUri") or files[0]["uri"]
         candidates = dict.fromkeys([*self._backends.of(about), *self._backends.all])
         backends = [backend for backend in candidates if backend.offers(request.method)]
         stampers = {backend: self._review.prepare(request.moment, backend, about) for backend in backends}
-        poll = Poll(backends, request.method, request.params | {"files": files})
+        fanout = Fanout(backends, request.method, request.params | {"files": files})
         whole: Json = {}
-        for backend, edit in poll.answers(request.progress):
+        for backend, edit in fanout.answers(request.progress):
             if steps := _apart_from(whole, steps_of(edit)):
                 edit = stampers[backend].versioned(edit | {"documentChanges": steps})
                 whole = merged(edit, whole) | {"documentChanges": steps_of(whole) + steps_of(edit)}

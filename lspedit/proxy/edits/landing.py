@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from lspedit.documents.attachment import fingerprint
 from lspedit.pipeline.record import record
+from lspedit.proxy.buffers.delivery import passes_through
 from lspedit.proxy.buffers.mirror import Mirror, Update
-from lspedit.proxy.buffers.proof import passes_through
-from lspedit.proxy.folders import Folders
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.text.change import Change
 

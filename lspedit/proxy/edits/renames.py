@@ -5,7 +5,9 @@ import time
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.search import files_containing
+from lspedit.lsp.rpc import POLL_SECONDS, Json
 from lspedit.lsp.uris import canonical
+from lspedit.lsp.workspace_edit import steps_of, with_steps
 from lspedit.operations.rename import account_for
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.reports import fill_rows
@@ -13,12 +15,10 @@ from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.edits.session import EditorSession
-from lspedit.proxy.edits.stamping import Stamper, steps_of, with_steps
-from lspedit.proxy.folders import Folders
+from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
-from lspedit.proxy.peer import POLL_SECONDS, Json
-from lspedit.proxy.relay.backend import Backend
-from lspedit.proxy.relay.backends import Backends
+from lspedit.proxy.relay.backend import Backend, Backends
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.sessions import checked_change
 from lspedit.results import Refusal
 from lspedit.text.change import Change

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 
 from lspedit.documents.root import Root
 from lspedit.documents.search import listing
-from lspedit.lsp.edits import to_change
+from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
+from lspedit.lsp.workspace_edit import steps_of, to_change, uris_in
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.check import check
 from lspedit.pipeline.proposal import Proposal
 from lspedit.progress import Progress
+from lspedit.proxy.buffers.delivery import editor_edits
 from lspedit.proxy.buffers.mirror import Mirror, Moment
-from lspedit.proxy.buffers.proof import editor_edits
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.landing import Landings
-from lspedit.proxy.edits.stamping import Stamper, steps_of, uris_in
-from lspedit.proxy.folders import Folders
-from lspedit.proxy.peer import Json
+from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.relay.backend import Backend
-from lspedit.proxy.relay.disk_news import catch_up
+from lspedit.proxy.relay.watched_files import catch_up
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY

@@ -5,16 +5,13 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pygls.exceptions import JsonRpcException
-
+from lspedit.lsp.rpc import POLL_SECONDS, RpcError, dig
 from lspedit.lsp.session import Declined, Diagnostics, Request, Session
 from lspedit.lsp.uris import canonical, uri_of
 from lspedit.progress import Progress
-from lspedit.proxy.buffers.mirror import Mirror
-from lspedit.proxy.buffers.version import Version
-from lspedit.proxy.folders import Folders
-from lspedit.proxy.peer import POLL_SECONDS, dig
+from lspedit.proxy.buffers.mirror import Mirror, Version
 from lspedit.proxy.relay.backend import Backend
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.syntax.languages import language_for
 from lspedit.text.document import Document
 
@@ -66,7 +63,7 @@ class EditorSession(Session):
         replies = [self._backend.ask(method, respelled(params)) for method, params in requests]
         try:
             return [self._backend.result(reply, self._progress) for reply in replies]
-        except JsonRpcException as error:
+        except RpcError as error:
             raise Declined(f"{self.name} declined a request: {error.message.rstrip('.')}.") from None
         finally:
             for reply in replies:

@@ -6,39 +6,27 @@ import time
 from collections.abc import Iterable
 
 from lspedit.documents.attachment import fingerprint
+from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
+from lspedit.lsp.workspace_edit import EditStep, read_steps, steps_of, uris_in, with_steps
 from lspedit.proxy.buffers.mirror import Mirror, Moment, Seen
-from lspedit.proxy.folders import Folders
-from lspedit.proxy.peer import Json, dig
 from lspedit.proxy.relay.backend import Backend
-from lspedit.proxy.relay.disk_news import changed_ns, has_missed, tell
+from lspedit.proxy.relay.watched_files import changed_ns, has_missed, tell
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 
 
-def steps_of(edit: Json | None) -> list[Json]:
-    """An edit's `documentChanges`, whichever of its two forms it has."""
-    changes = (dig(edit, "changes") or {}).items()
-    return dig(edit, "documentChanges") or [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in changes]
+def _file_of(uri: str) -> str:
+    return canonical(uri) or uri
 
 
-def with_steps(edit: Json, steps: list[Json]) -> Json:
-    return {key: value for key, value in edit.items() if key != "changes"} | {"documentChanges": steps}
-
-
-def uris_in(step: Json) -> list[str]:
-    return list(
-        filter(None, (dig(step, "textDocument", "uri"), step.get("uri"), step.get("oldUri"), step.get("newUri")))
-    )
-
-
-def _origin(uri: str, made: list[Json]) -> str | None:
+def _origin(uri: str, made: list[EditStep]) -> str | None:
     """Where a document's text was before these creates and moves. None if one of them made it."""
     for step in reversed(made):
-        target = uris_in(step)[-1]
-        if f"{uri}/".startswith(f"{target}/"):
-            if "oldUri" not in step:
+        if f"{uri}/".startswith(f"{step.uris[-1]}/"):
+            if step.kind == "create":
                 return None
-            uri = step["oldUri"] + uri[len(target) :]
+            uri = step.old_uri + uri[len(step.new_uri) :]
     return uri
 
 
@@ -58,29 +46,19 @@ class Stamper:
     def versioned(self, edit: Json) -> Json:
         self.require_claimed_versions(edit, is_answer=True)
         now = self._mirror.moment()
-        made: list[Json] = []
+        made: list[EditStep] = []
         steps = []
-        last_edits: dict[str, object] = {}
-        for step in steps_of(edit):
-            if document := step.get("textDocument"):
-                # A server that knows a file under two names sends its edits twice.
-                key = canonical(document["uri"]) or document["uri"]
-                if last_edits.get(key) == step["edits"]:
-                    continue
-                last_edits[key] = step["edits"]
-                origin = _origin(document["uri"], made)
-                seen = self._checked(origin, now) if origin else None
-                is_same = origin == document["uri"]
+        for step, json in read_steps(edit, _file_of):
+            if step.kind is None:
+                seen = self._checked(origin, now) if (origin := _origin(step.uris[0], made)) else None
+                is_same = origin == step.uris[0]
                 stamp = {"uri": seen.buffer.uri, "version": seen.number} if seen and is_same else {"version": None}
-                step = step | {"textDocument": document | stamp}
-            else:
-                for uri in uris_in(step):
-                    last_edits.pop(canonical(uri) or uri, None)
-                if step.get("kind") == "delete":
-                    self._checked(step["uri"], now)
-                elif self._takes_effect(step, now):
-                    made.append(step)
-            steps.append(step)
+                json = json | {"textDocument": json["textDocument"] | stamp}
+            elif step.kind == "delete":
+                self._checked(step.uri, now)
+            elif self._takes_effect(step, now):
+                made.append(step)
+            steps.append(json)
         return with_steps(edit, steps)
 
     def require_claimed_versions(self, edit: Json, is_answer: bool) -> None:
@@ -88,30 +66,34 @@ class Stamper:
 
         An answer follows the editor's changes, so there a number that the buffer never had is the server's own count.
         """
-        for document in filter(None, (step.get("textDocument") for step in steps_of(edit))):
-            key, claimed = canonical(document["uri"]) or document["uri"], document.get("version")
+        for document in filter(None, (step.text_document for step, _ in read_steps(edit, _file_of))):
+            key, claimed = _file_of(document.uri), document.version or 0
             is_other = (then := self.moment.seen.get(key)) and claimed and claimed != then.number
             if then and is_other and (not is_answer or then.buffer.first_number <= claimed < then.number):
                 raise self._stale(key, f"is at version {then.number}, and the edit is for {claimed}")
 
     def require_unchanged(self, uri: str) -> None:
         """For the document that a request was about, whose positions mean nothing in another version."""
-        key = canonical(uri) or uri
+        key = _file_of(uri)
         if (then := self.moment.seen.get(key)) and self._mirror.moment().seen.get(key) != then:
             raise self._stale(key, "changed in the editor after the request")
 
     def tell_missed(self, edits: Iterable[Json | None]) -> bool:
         """Whether edits name unopened files that had changed without the backend knowing. It knows afterwards."""
-        paths = {canonical(uri) for edit in edits for step in steps_of(edit) for uri in uris_in(step)}
+        paths: set[str | None] = set()
+        for edit in edits:
+            # A malformed edit is refused when it is chosen, and must not keep the others from being listed.
+            with contextlib.suppress(Refusal):
+                paths.update(canonical(uri) for step in steps_of(edit) for uri in uris_in(step))
         return self._tell_missed(path for path in paths if path and path not in self.moment.seen)
 
-    def _takes_effect(self, step: Json, now: Moment) -> bool:
+    def _takes_effect(self, step: EditStep, now: Moment) -> bool:
         """For a create or a move. A file that it overwrites is checked as one that is deleted."""
-        target = uris_in(step)[-1]
+        target = step.uris[-1]
         path = canonical(target)
         is_on_disk = bool(path and os.path.exists(path))
-        if not dig(step, "options", "overwrite"):
-            return not (is_on_disk and dig(step, "options", "ignoreIfExists"))
+        if not (step.options and step.options.overwrite):
+            return not (is_on_disk and step.options and step.options.ignore_if_exists)
         if is_on_disk or (path or target) in now.seen:
             self._checked(target, now)
         return True

@@ -1,32 +1,37 @@
 """One language server behind the proxy, across the processes that it takes to keep it running."""
 
 import contextlib
-import re
+import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock, Thread
 from typing import NamedTuple, Protocol
 
-from pygls.exceptions import JsonRpcException
-
-from lspedit.lsp import frames
+from lspedit.lsp import catalog, frames
 from lspedit.lsp.catalog import ServerSpec, merged
 from lspedit.lsp.codes import METHOD_NOT_FOUND
 from lspedit.lsp.frames import Envelope
 from lspedit.lsp.process import Process
 from lspedit.lsp.readiness import ReadinessWatch
 from lspedit.lsp.recoding import RecodedProcess
+from lspedit.lsp.rpc import MALFORMED, Id, Json, OnReply, Reply, RpcError, ServerPeer, dig, new_id
+from lspedit.lsp.uris import canonical, path_of
 from lspedit.progress import Progress
-from lspedit.proxy.peer import MALFORMED, Id, Json, OnReply, Peer, Reply, dig, new_id
-from lspedit.proxy.relay.copies import Copies
-from lspedit.proxy.relay.offers import Offers
-from lspedit.proxy.relay.outbox import Outbox
+from lspedit.proxy.editor import Editor
+from lspedit.proxy.relay.capabilities import hello_for
+from lspedit.proxy.relay.features import Offers
+from lspedit.proxy.relay.outbox import Copies, Outbox
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
+from lspedit.syntax.languages import Language, language_for, language_named
 
 _CRASHES_ALLOWED = 5
 _CRASH_MEMORY_SECONDS = 180
-# Most servers put a reply's id before its result, which spares a scan of the result.
-_REPLY_HEAD = re.compile(rb'\{(?:"jsonrpc": ?"2\.0", ?)?"id": ?(\d{1,18}), ?(?:"jsonrpc": ?"2\.0", ?)?"result":')
+# How long `initialize` waits for the named servers: for the first, and then for the others.
+_FIRST_SECONDS = 20
+_OTHERS_SECONDS = 3
 
 
 class Told(NamedTuple):
@@ -45,21 +50,16 @@ class Host(Protocol):
         """Returns once the editor can take the backend's requests."""
 
 
-class Backend(Peer):
+class Backend(ServerPeer):
     def __init__(self, spec: ServerSpec, hello: Json, host: Host, has_own_folders: bool) -> None:
-        super().__init__()
-        self.name = spec.name
+        super().__init__(spec)
         self.key = new_id()
-        self.spec = spec
         self.hello = hello
         self.has_own_folders = has_own_folders
         self.offered: Offers | None = None
         """None while it starts."""
         self.alive = True
         self.has_restarted = False
-        self.lagging = False
-        """It has kept others waiting, and has not answered since."""
-        self.readiness = ReadinessWatch(spec.readiness)
         self.language_ids: set[str] = set()
         self.started_ns = time.time_ns()
         self.told: dict[str, Told] = {}
@@ -104,9 +104,9 @@ class Backend(Peer):
         with self._outbox.lock:
             self._owed[id_] = on_reply
             if self.alive:
-                self._outbox.post(lambda process: process.send(body) if self.offers(method) else self._lack(id_))
+                self._outbox.post(lambda process: process.send(body) if self.offers(method) else self._not_offered(id_))
             else:
-                self._lack(id_)
+                self._not_offered(id_)
 
     def configure(self, params: Json) -> None:
         own = self.spec.settings
@@ -127,7 +127,11 @@ class Backend(Peer):
             process.send(frames.notification("exit"))
             process.stop(grace=0.5)
 
-    def _lack(self, id_: Id) -> None:
+    def on_message(self, envelope: Envelope, body: bytes) -> None:
+        if self.alive:
+            self._host.on_message(self, envelope, body)
+
+    def _not_offered(self, id_: Id) -> None:
         self.take_reply(id_, frames.error_response(id_, METHOD_NOT_FOUND, f"{self.name} does not offer this."))
 
     def _keep_running(self) -> None:
@@ -156,35 +160,18 @@ class Backend(Peer):
         except Refusal as refusal:
             return refusal.message
         faults: list[str] = []
-        threading.Thread(target=self._speak, args=(process, faults), daemon=True).start()
-        try:
-            while self.alive and (body := process.receive()) is not None:
-                self._take(body)
-        except frames.FrameError as error:
-            faults.append(f"{self.name} does not speak LSP: {error}")
-        last_words = process.describe_exit()
-        return faults[0] if faults else last_words
+        threading.Thread(target=self._initialize, args=(process, faults), daemon=True).start()
+        # To an editor, one bad message is no reason to lose the server.
+        ending = self.read(process, skipping=MALFORMED) if self.alive else process.describe_exit()
+        return faults[0] if faults else ending
 
-    def _take(self, body: bytes) -> None:
-        try:
-            head = _REPLY_HEAD.match(body)
-            envelope = Envelope(int(head[1])) if head else frames.peek(body)
-            if envelope.method is not None:
-                self._host.on_message(self, envelope, body)
-            elif envelope.id is not None:
-                self.lagging = False
-                self.take_reply(envelope.id, body)
-        except MALFORMED:
-            # One bad message is no reason to lose the server.
-            return
-
-    def _speak(self, process: Process, faults: list[str]) -> None:
+    def _initialize(self, process: Process, faults: list[str]) -> None:
         id_, reply = new_id(), Reply()
         self._owed[id_] = lambda body: None if reply.cancelled() else reply.set_result(body)
         process.send(frames.request(id_, "initialize", self.hello))
         try:
             offered = Offers(dig(self.result(reply, Progress()), "capabilities") or {})
-        except (Refusal, JsonRpcException, *MALFORMED) as error:
+        except (Refusal, RpcError, *MALFORMED) as error:
             faults.append(f"{self.name} did not start: {error}")
             process.stop()
             return
@@ -197,3 +184,110 @@ class Backend(Peer):
         if self._settings:
             process.send(frames.notification("workspace/didChangeConfiguration", self._settings))
         self._outbox.deliver(process)
+
+
+class Backends:
+    """Named servers get all the folders. A configured one runs once for each, since settings and trust go by folder."""
+
+    def __init__(self, editor: Editor, folders: Folders, host: Host, commands: Sequence[Sequence[str]]) -> None:
+        self.all: list[Backend] = []
+        self.are_named = bool(commands)
+        self.settings: Json | None = None
+        self._editor = editor
+        self._folders = folders
+        self._host = host
+        self._commands = commands
+        self._starting = Lock()
+        self._by_uri: dict[str, list[Backend]] = {}
+        self._by_root: dict[tuple[str | None, str], Backend] = {}
+        self._by_language: dict[tuple[str | None, str], list[Backend]] = {}
+
+    def start_named(self) -> None:
+        for command in () if self._editor.says("guardOnly") else self._commands:
+            root = self._folders.roots[0] if self._folders.roots else os.getcwd()
+            try:
+                self._start(catalog.spec_for_command(command, root, self._folders.configuration(root)), {})
+            except Refusal as refusal:
+                self._editor.show(refusal.message)
+
+    def await_named(self) -> bool:
+        """Whether it is now known all that any backend will offer."""
+        deadline = time.monotonic() + _FIRST_SECONDS
+        while (late := [each for each in self.all if each.is_starting]) and time.monotonic() < deadline:
+            if any(each.offered for each in self.all):
+                deadline = min(deadline, time.monotonic() + _OTHERS_SECONDS)
+            time.sleep(0.005)
+        return self.are_named and not late
+
+    def of(self, uri: str | None) -> list[Backend]:
+        """The backends of a document, which start if they are not running. Without a document, all that run."""
+        if uri is None:
+            return self.all
+        return self._by_uri[uri] if uri in self._by_uri else self._serving(uri, "")
+
+    def attach(self, uri: str, language_id: str) -> list[Backend]:
+        serving = self._by_uri[uri] = self._serving(uri, language_id)
+        return serving
+
+    def detach(self, uri: str) -> list[Backend]:
+        return self._by_uri.pop(uri, [])
+
+    def _serving(self, uri: str, language_id: str) -> list[Backend]:
+        path = canonical(uri)
+        language = language_for(path or "") or language_named(language_id)
+        if self.are_named or self._editor.says("guardOnly"):
+            return [backend for backend in self.all if backend.spec.serves(language)]
+        if language is None or not (path or uri.startswith("untitled:")):
+            return []
+        root = path and self._folders.folder_of(path)
+        if not root:
+            # A library that was reached from a project is best known to that project's servers.
+            if running := next((found for (_, name), found in self._by_language.items() if name == language.name), []):
+                return running
+            root = self._folders.project_of(path)
+        with self._starting:
+            if (root, language.name) not in self._by_language:
+                self._by_language = self._by_language | {(root, language.name): self._start_for(language, root)}
+            return self._by_language[root, language.name]
+
+    def by_key(self, key: str) -> Backend | None:
+        return next((backend for backend in self.all if backend.key == key), None)
+
+    def retire(self, roots: set[str]) -> None:
+        """Stop the backends of folders that have left the workspace."""
+        self._by_language = {key: found for key, found in self._by_language.items() if key[0] not in roots}
+        for key in [key for key in self._by_root if key[0] in roots]:
+            backend = self._by_root.pop(key)
+            self.all = [each for each in self.all if each is not backend]
+            Thread(target=backend.stop, daemon=True).start()
+
+    def stop(self) -> None:
+        stopping, self.all = self.all, []
+        with ThreadPoolExecutor(len(stopping) + 1) as pool:
+            list(pool.map(Backend.stop, stopping))
+
+    def _start_for(self, language: Language, root: str | None) -> list[Backend]:
+        # Outside any project there is no project configuration to read, and none is found under this name.
+        place = root or os.devnull
+        try:
+            configuration = self._folders.configuration(place)
+            specs = catalog.servers_for(language, place, configuration)
+        except Refusal as refusal:
+            self._editor.show(refusal.message)
+            return []
+        if not specs and (names := catalog.names_for(language, configuration)):
+            self._editor.log(f"No {language.name} server runs. {catalog.install_hint(names[0], place, configuration)}")
+        uri = root and self._folders.uri_for(root)
+        named = [{"uri": uri, "name": os.path.basename(place)}] if uri else None
+        folders = {"rootPath": uri and path_of(uri), "rootUri": uri, "workspaceFolders": named}
+        for spec in specs:
+            if (root, spec.name) not in self._by_root:
+                self._by_root[root, spec.name] = self._start(spec, folders)
+        return [self._by_root[root, spec.name] for spec in specs]
+
+    def _start(self, spec: ServerSpec, folders: Json) -> Backend:
+        backend = Backend(spec, hello_for(spec, self._editor, folders), self._host, has_own_folders=bool(folders))
+        if self.settings is not None:
+            backend.configure(self.settings)
+        self.all = [*self.all, backend]
+        return backend

@@ -6,8 +6,8 @@ from typing import Any
 
 from lspedit.lsp.catalog import ServerSpec, merged
 from lspedit.lsp.codes import SYNC_INCREMENTAL
+from lspedit.lsp.rpc import Json, dig
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.peer import Json, dig
 from lspedit.proxy.relay.features import FEATURES, has
 from lspedit.proxy.relay.semantic_tokens import COMMON_LEGEND
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lspedit.proxy.peer import Json, dig
+from lspedit.lsp.rpc import Json, dig
 from lspedit.proxy.relay import semantic_tokens
 from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.relay.capabilities import BACKEND_COMMAND
+from lspedit.proxy.relay.fanout import BackendResult
 from lspedit.proxy.relay.features import FEATURES, RESOLVED_BY
-from lspedit.proxy.relay.poll import Answer
 
 _OWNER = "lspedit.owner"
 
 
-def combined(method: str, answers: Sequence[Answer], announced: Json, is_whole: bool) -> Any:
+def combined(method: str, answers: Sequence[BackendResult], announced: Json, is_whole: bool) -> Any:
     if method == "textDocument/completion":
         lists = [answer for answer in answers if answer.result is not None]
         items = [marked(item, backend, announced) for backend, result in lists for item in _completions(result)]

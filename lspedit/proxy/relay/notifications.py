@@ -1,15 +1,65 @@
 """The editor's notifications: taken into the mirror, and passed on to the backends that they concern."""
 
 from collections.abc import Callable
+from typing import Any, NotRequired, TypedDict
+
+import msgspec
+from msgspec import Struct
 
 from lspedit.lsp import frames
+from lspedit.lsp.rpc import Json
 from lspedit.proxy.buffers.mirror import Buffer, Mirror
-from lspedit.proxy.folders import Folders
-from lspedit.proxy.peer import Json
-from lspedit.proxy.relay import disk_news
-from lspedit.proxy.relay.backends import Backends
-from lspedit.proxy.relay.incoming import Incoming
+from lspedit.proxy.relay import watched_files
+from lspedit.proxy.relay.backend import Backends
 from lspedit.proxy.relay.upstream import Upstream
+from lspedit.proxy.workspace_folders import Folders
+from lspedit.text.positions import Range
+
+
+class ContentChange(TypedDict):
+    text: str
+    range: NotRequired[Range | None]
+
+
+class TextDocument(Struct, rename="camel", gc=False):
+    uri: str
+    version: int | None = None
+    language_id: str = ""
+    text: str | None = None
+
+
+class Params(Struct, rename="camel", gc=False):
+    text_document: TextDocument | None = None
+    content_changes: list[ContentChange] | None = None
+    item: Any = None
+
+
+class Incoming(Struct, gc=False):
+    id: int | str | None = None
+    method: str | None = None
+    params: Params | None = None
+
+    @property
+    def uri(self) -> str | None:
+        """The document that it is about. A step in a call or type hierarchy names it in its item."""
+        if self.params is None:
+            return None
+        if self.params.text_document:
+            return self.params.text_document.uri
+        uri = self.params.item.get("uri") if isinstance(self.params.item, dict) else None
+        return uri if isinstance(uri, str) else None
+
+
+_decode = msgspec.json.Decoder(Incoming).decode
+
+
+def incoming(body: bytes) -> Incoming:
+    """Parameters of another shape, as a server's own method may have, are left unread. Raises BodyError."""
+    try:
+        return frames.decoded_by(_decode, body)
+    except frames.BodyError:
+        envelope = frames.peek(body)
+        return Incoming(envelope.id, envelope.method)
 
 
 class Notifications:
@@ -92,7 +142,7 @@ class Notifications:
             backend.configure(params)
 
     def _did_change_files(self, params: Json) -> None:
-        disk_news.pass_on(self._backends.all, params)
+        watched_files.pass_on(self._backends.all, params)
 
     def _did_change_folders(self, params: Json) -> None:
         added, removed = params["event"]["added"], params["event"]["removed"]

@@ -3,19 +3,16 @@
 from functools import partial
 from typing import Any
 
-from pygls.exceptions import JsonRpcMethodNotFound
-
 from lspedit.lsp import frames
+from lspedit.lsp.codes import METHOD_NOT_FOUND
+from lspedit.lsp.rpc import Id, Json, RpcError, dig
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.handlers import Handlers, Request
-from lspedit.proxy.peer import Id, Json, dig
-from lspedit.proxy.relay import merging, outline
-from lspedit.proxy.relay.backend import Backend
-from lspedit.proxy.relay.backends import Backends
+from lspedit.proxy.relay import merging, syntax_features
+from lspedit.proxy.relay.backend import Backend, Backends
+from lspedit.proxy.relay.fanout import BackendResult, Fanout, LatePulls
 from lspedit.proxy.relay.features import FEATURES, RESOLVED_BY, is_triggered
-from lspedit.proxy.relay.late_pulls import LatePulls
-from lspedit.proxy.relay.poll import Answer, Poll
 
 _PULL = "textDocument/diagnostic"
 _TRIGGERED = ("textDocument/completion", "textDocument/signatureHelp", "textDocument/onTypeFormatting")
@@ -44,8 +41,8 @@ class Router:
         if first_is_ready and len(asked) == 1 and self._relay(asked[0], id_, method, body):
             return
         params = frames.decode(body).get("params")
-        poll = Poll(asked, method, params, self._pulls.under_way(uri) if method == _PULL and uri else {})
-        self._handlers.hand(id_, method, params, self._mirror.moment(), partial(self._combine, poll))
+        fanout = Fanout(asked, method, params, self._pulls.under_way(uri) if method == _PULL and uri else {})
+        self._handlers.hand(id_, method, params, self._mirror.moment(), partial(self._combine, fanout))
 
     def _relay(self, backend: Backend, id_: Id, method: str, body: bytes) -> bool:
         """False if the answer has to be changed."""
@@ -65,24 +62,26 @@ class Router:
         announced = self._editor.announced
         is_affected = merging.unannounced_commands(backend, announced) and b'"command"' in body
         if is_affected and (result := frames.decode(body).get("result")):
-            body = frames.response(id_, merging.combined(method, [Answer(backend, result)], announced, is_whole=True))
+            body = frames.response(
+                id_, merging.combined(method, [BackendResult(backend, result)], announced, is_whole=True)
+            )
         self._editor.send(body)
 
-    def _combine(self, poll: Poll, request: Request) -> Any:
+    def _combine(self, fanout: Fanout, request: Request) -> Any:
         method = request.method
         uri = dig(request.params, "textDocument", "uri")
         if method == _PULL:
-            answers = poll.answers(request.progress, cancels_late=False)
-            self._pulls.keep(uri, request.moment, poll.late)
+            answers = fanout.answers(request.progress, cancels_late=False)
+            self._pulls.keep(uri, request.moment, fanout.late)
         else:
-            answers = poll.answers(request.progress)
+            answers = fanout.answers(request.progress)
         if answers or method == _PULL:
-            return merging.combined(method, answers, self._editor.announced, is_whole=not poll.late)
+            return merging.combined(method, answers, self._editor.announced, is_whole=not fanout.late)
         if method not in FEATURES:
-            raise JsonRpcMethodNotFound.of(method)
-        if method in outline.FROM_SYNTAX and not self._editor.says("guardOnly"):
-            parsed = outline.parsed_buffer(self._mirror, uri)
-            return parsed and outline.FROM_SYNTAX[method](parsed, request.params)
+            raise RpcError(f"Method Not Found: {method}", METHOD_NOT_FOUND)
+        if method in syntax_features.FROM_SYNTAX and not self._editor.says("guardOnly"):
+            parsed = syntax_features.parsed_buffer(self._mirror, uri)
+            return parsed and syntax_features.FROM_SYNTAX[method](parsed, request.params)
         if method == "textDocument/prepareRename":
             can_rename = any(backend.offers("textDocument/rename") for backend in self._backends.of(uri))
             return {"defaultBehavior": True} if can_rename else None

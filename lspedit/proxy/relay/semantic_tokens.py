@@ -2,7 +2,7 @@
 
 from lsprotocol.types import SemanticTokenModifiers, SemanticTokenTypes
 
-from lspedit.proxy.peer import Json
+from lspedit.lsp.rpc import Json
 
 # The standard names, then those that the default servers add.
 _TYPES = """

@@ -28,7 +28,7 @@ class _Open(Struct):
     is_disk_text: bool = False
 
 
-class Mirror:
+class OpenDocuments:
     def __init__(self, connection: Connection, root: str, listing: Listing) -> None:
         self.listing = listing
         self._connection = connection
@@ -48,7 +48,7 @@ class Mirror:
         return path in self._open
 
     def catch_up(self, listing: Listing, changed: Iterable[str], shown: Mapping[str, Document | None]) -> None:
-        """Start a session: afterwards the server holds `shown`, and the disk's text for every other file."""
+        """Afterwards the server holds a session's `shown`, and the disk's text for every other file."""
         events = {
             path: FILE_CREATED if path not in self.listing else FILE_CHANGED if path in listing else FILE_DELETED
             for path in changed

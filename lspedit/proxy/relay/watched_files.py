@@ -11,10 +11,10 @@ from lspedit.documents.search import listing
 from lspedit.documents.snapshot import Snapshot
 from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
 from lspedit.lsp.listing import changed_paths
+from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
-from lspedit.proxy.folders import Folders
-from lspedit.proxy.peer import Json
 from lspedit.proxy.relay.backend import Backend, Told
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.settings.folders import state_folder
 

@@ -6,8 +6,8 @@ from typing import Any
 from lsprotocol.types import SymbolKind
 from tree_sitter import Node
 
+from lspedit.lsp.rpc import Json
 from lspedit.proxy.buffers.mirror import Mirror
-from lspedit.proxy.peer import Json
 from lspedit.syntax.blocks.find import Block, blocks, walk
 from lspedit.syntax.languages import language_for, language_named
 from lspedit.syntax.parsing import Parsed, parse

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from lspedit.documents.disk import decoded, read_bytes
 from lspedit.documents.root import Root, default_root
+from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical, path_of, uri_of
 from lspedit.operations.workspace import Workspace
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.peer import Json
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.text.document import Document

@@ -13,25 +13,24 @@ from lsprotocol.types import ErrorCodes
 
 from lspedit.documents.attachment import ApplyEdits, BufferRequest, GetUnsaved, TakeBack
 from lspedit.lsp import frames
+from lspedit.lsp.rpc import MALFORMED, Id, Json
 from lspedit.proxy import operations
 from lspedit.proxy.buffers.delivery import Delivery
 from lspedit.proxy.buffers.endpoint import Endpoint
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.edits.actions import Actions
+from lspedit.proxy.edits.code_actions import CodeActions
 from lspedit.proxy.edits.commands import Commands
 from lspedit.proxy.edits.file_operations import FileOperations
 from lspedit.proxy.edits.renames import Renames
 from lspedit.proxy.edits.review import Review
-from lspedit.proxy.folders import Folders
 from lspedit.proxy.handlers import Handlers, Request
-from lspedit.proxy.peer import MALFORMED, Id, Json
-from lspedit.proxy.relay import capabilities, disk_news
-from lspedit.proxy.relay.backends import Backends
-from lspedit.proxy.relay.incoming import Incoming, incoming
-from lspedit.proxy.relay.notifications import Notifications
+from lspedit.proxy.relay import capabilities, watched_files
+from lspedit.proxy.relay.backend import Backends
+from lspedit.proxy.relay.notifications import Incoming, Notifications, incoming
 from lspedit.proxy.relay.routing import Router
 from lspedit.proxy.relay.upstream import Upstream
+from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.system.pipes import non_blocking_stdout
 from lspedit.text.document import Document
@@ -75,7 +74,7 @@ class Proxy:
         self._is_greeted = self._is_shut_down = False
 
         actions, renames = (
-            Actions(editor, mirror, backends, review, running),
+            CodeActions(editor, mirror, backends, review, running),
             Renames(editor, mirror, folders, backends, review),
         )
         handlers.on("textDocument/codeAction", actions.offer)
@@ -157,7 +156,7 @@ class Proxy:
         self._editor.announced = capabilities.announcement(self._editor, offers, all_known)
         if not self._editor.can("workspace", "didChangeWatchedFiles", "dynamicRegistration"):
             watched = (lambda: self._backends.all, self._folders)
-            threading.Thread(target=disk_news.keep_telling, args=watched, daemon=True).start()
+            threading.Thread(target=watched_files.keep_telling, args=watched, daemon=True).start()
         return {"capabilities": self._editor.announced, "serverInfo": {"name": "lspedit", "version": __version__}}
 
     def _reject(self, id_: Id | None, code: ErrorCodes, message: str) -> None:

@@ -1,21 +1,34 @@
-"""A `WorkspaceEdit` as a `Change`, and a change's edits as LSP's."""
+"""Reads a server's `WorkspaceEdit`, and writes a change's edits as LSP's.
+
+`read_steps` gives the steps of either form of edit, typed and checked. `to_change` plays them on the documents that the
+server saw. Servers replace whole files as well as parts of words, so each edit is reshaped to whole tokens:
+
+    {"changes": {uri: [an edit of "i" to "o" in "ping(1)"]}}  ->  a Change that replaces "ping" with "pong"
+
+An edit that is malformed, or does not fit its documents, is refused as `incomplete`.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal
+from itertools import accumulate
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from lspedit.lsp.tokens import token_edits
+from lspedit.lsp.frames import Json
 from lspedit.results import Refusal
 from lspedit.text.change import Change, FileChange, in_order
-from lspedit.text.diff import edits_between
+from lspedit.text.diff import differences, edits_between
 from lspedit.text.document import BOM, EMPTY, Document, Edit, readable
 from lspedit.text.positions import Encoding, Positions, Range
+from lspedit.text.words import WORD
+
+T = TypeVar("T")
 
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
 _WORD = re.compile(rb"\w")
+_TOKEN = re.compile(WORD.pattern + rb"|\r\n|.", re.DOTALL)
 
 
 def text_edits(file: FileChange, encoding: Encoding) -> list[dict[str, Any]]:
@@ -35,6 +48,7 @@ class _TextEdit(Struct, rename="camel"):
 
 class _Identifier(Struct):
     uri: str
+    version: int | float | None = None
 
 
 class _Options(Struct, rename="camel"):
@@ -44,7 +58,7 @@ class _Options(Struct, rename="camel"):
     recursive: bool = False
 
 
-class _Step(Struct, rename="camel"):
+class EditStep(Struct, rename="camel"):
     """An entry of `documentChanges`: a document's edits, or a resource operation."""
 
     kind: Literal["create", "rename", "delete"] | None = None
@@ -55,10 +69,58 @@ class _Step(Struct, rename="camel"):
     new_uri: str = ""
     options: _Options | None = None
 
+    def __post_init__(self) -> None:
+        if not all(self.uris):
+            raise _unusable("has an entry that names no document")
+
+    @property
+    def uris(self) -> list[str]:
+        """The file that the step acts on stands last. For a move, that is its target."""
+        if self.kind is None:
+            return [self.text_document.uri if self.text_document else ""]
+        return [self.old_uri, self.new_uri] if self.kind == "rename" else [self.uri]
+
 
 class _WorkspaceEdit(Struct, rename="camel"):
-    changes: dict[str, list[_TextEdit]] | None = None
-    document_changes: list[_Step] | None = None
+    changes: dict[str, Any] | None = None
+    document_changes: list[Json] | None = None
+
+
+def _converted(value: Any, shape: type[T]) -> T:
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise _unusable(f"is malformed ({error})") from None
+
+
+def steps_of(workspace_edit: Mapping[str, Any] | None) -> list[Json]:
+    """An edit's `documentChanges` as JSON, whichever of its two forms it has."""
+    edit = _converted(workspace_edit or {}, _WorkspaceEdit)
+    changes = (edit.changes or {}).items()
+    return edit.document_changes or [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in changes]
+
+
+def with_steps(edit: Json, steps: list[Json]) -> Json:
+    return {key: value for key, value in edit.items() if key != "changes"} | {"documentChanges": steps}
+
+
+def uris_in(step: Json) -> list[str]:
+    return _converted(step | {"edits": []}, EditStep).uris
+
+
+def read_steps(edit: Mapping[str, Any] | None, file_of: Callable[[str], str]) -> Iterator[tuple[EditStep, Json]]:
+    """Each step, with its JSON. A server that knows a file under two names sends its edits twice; they come once."""
+    last_edits: dict[str, list[_TextEdit]] = {}
+    for json in steps_of(edit):
+        step = _converted(json, EditStep)
+        if step.kind:
+            touched = tuple(f"{file_of(uri)}/" for uri in step.uris)
+            last_edits = {file: edits for file, edits in last_edits.items() if not f"{file}/".startswith(touched)}
+        elif step.edits:
+            if last_edits.get(file := file_of(step.uris[0])) == step.edits:
+                continue
+            last_edits[file] = step.edits
+        yield step, json
 
 
 def to_change(
@@ -73,15 +135,8 @@ def to_change(
     `path_for` gives a URI's canonical path, or refuses it. `files_in` lists a folder that is moved or deleted, and
     gives nothing for a file.
     """
-    try:
-        edit = msgspec.convert(workspace_edit or {}, _WorkspaceEdit)
-    except msgspec.ValidationError as error:
-        raise _unusable(f"is malformed ({error})") from None
-    steps = edit.document_changes or [
-        _Step(text_document=_Identifier(uri), edits=edits) for uri, edits in (edit.changes or {}).items()
-    ]
     tree = _Tree(document_at, files_in)
-    for step in steps:
+    for step, _ in read_steps(workspace_edit, path_for):
         options = step.options or _Options()
         if step.kind == "create":
             tree.create(path_for(step.uri), options)
@@ -89,10 +144,8 @@ def to_change(
             tree.move(path_for(step.old_uri), path_for(step.new_uri), options)
         elif step.kind == "delete":
             tree.delete(path_for(step.uri), options)
-        elif step.text_document is None:
-            raise _unusable("has an entry that names no document")
         elif step.edits:
-            tree.edit(path_for(step.text_document.uri), step.edits, encoding)
+            tree.edit(path_for(step.uris[0]), step.edits, encoding)
     return tree.change()
 
 
@@ -114,8 +167,6 @@ class _Tree:
         self._document_at = document_at
         self._files_in = files_in
         self._now: dict[str, FileChange | None] = {}
-        self._last_edits: dict[str, tuple[Sequence[_TextEdit], FileChange]] = {}
-        """For each path, its last edits and what they made of it."""
 
     def _file(self, path: str) -> FileChange | None:
         if path not in self._now:
@@ -129,7 +180,7 @@ class _Tree:
         return file
 
     def _inside(self, path: str) -> list[str]:
-        """Nothing for a file."""
+        """The files in a folder, and none for a path that is a file."""
         touched = (each for each in self._now if each.startswith(f"{path}/"))
         return [each for each in dict.fromkeys([*self._files_in(path), *touched]) if self._file(each)]
 
@@ -157,15 +208,11 @@ class _Tree:
 
     def edit(self, path: str, edits: Sequence[_TextEdit], encoding: Encoding) -> None:
         file = self._existing(path)
-        # The same edits can come twice, as for a file that the server knows under two names.
-        if self._last_edits.get(path) == (edits, file):
-            return
         document = file.after or EMPTY
         ordered = in_order(path, document, _without_repeats(_in_bytes(path, document, edits, encoding)))
         if file.edits:
             ordered = edits_between(file.before or EMPTY, document.edited(ordered))
-        edited = self._now[path] = FileChange(file.path, file.before, ordered)
-        self._last_edits[path] = edits, edited
+        self._now[path] = FileChange(file.path, file.before, ordered)
 
     def change(self) -> Change:
         carried = {file.path: (path, file) for path, file in self._now.items() if file and file.before is not None}
@@ -205,3 +252,60 @@ def _without_repeats(edits: Iterable[Edit]) -> Iterator[Edit]:
         if edit not in seen or (edit.start == edit.end and not _WORD.search(edit.new)):
             seen.add(edit)
             yield edit
+
+
+def token_edits(document: Document, edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    """The smallest edits of whole words and signs that do what sorted, disjoint edits do.
+
+    The replacement of exactly one word stays one edit, even where the new text holds that word.
+    """
+    return tuple(small for edit in _widened(document, edits) for small in _narrowed(document.data, edit))
+
+
+def _widened(document: Document, edits: Iterable[Edit]) -> Iterator[Edit]:
+    data = document.data
+
+    def in_word(offset: int) -> bool:
+        return offset >= document.start and WORD.match(data, offset, offset + 1) is not None
+
+    def finished(start: int, end: int, new: bytes) -> Edit:
+        runs_on = in_word(end - 1) or WORD.match(new[-1:]) is not None
+        rest = WORD.match(data, end) if runs_on else None
+        return Edit(start, rest.end(), new + rest[0]) if rest else Edit(start, end, new)
+
+    pending: Edit | None = None
+    for start, end, new in edits:
+        if pending and (pending.end == start or WORD.fullmatch(data, pending.end, start)):
+            pending = Edit(pending.start, end, pending.new + data[pending.end : start] + new)
+            continue
+        if pending:
+            yield finished(*pending)
+        first = start
+        if in_word(start) or WORD.match(new):
+            while in_word(first - 1):
+                first -= 1
+        pending = Edit(first, end, data[first:start] + new)
+    if pending:
+        yield finished(*pending)
+
+
+def _narrowed(data: bytes, edit: Edit) -> Iterator[Edit]:
+    old = data[edit.start : edit.end]
+    if old == edit.new:
+        return
+    if not old or not edit.new or WORD.fullmatch(old):
+        yield edit
+        return
+    for start, end, new in _differing(edit.start, old.splitlines(True), edit.new.splitlines(True)):
+        yield from _differing(start, _TOKEN.findall(data, start, end), _TOKEN.findall(new))
+
+
+def _differing(offset: int, old: list[bytes], new: list[bytes]) -> Iterator[Edit]:
+    starts = list(accumulate(map(len, old), initial=offset))
+    for hunk in differences(_compared(old), _compared(new)):
+        yield Edit(starts[hunk.old_start], starts[hunk.old_end], b"".join(new[hunk.new_start : hunk.new_end]))
+
+
+def _compared(items: list[bytes]) -> list[str]:
+    """A server that repeats text cannot give back its odd line endings or undecodable bytes, so they count as equal."""
+    return [readable(item.replace(b"\r\n", b"\n").replace(b"\r", b"\n")) for item in items]

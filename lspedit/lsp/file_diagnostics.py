@@ -6,12 +6,12 @@ from typing import Any
 
 from lspedit.lsp.codes import METHOD_NOT_FOUND
 from lspedit.lsp.connection import Connection
-from lspedit.lsp.frames import Message, error_code
-from lspedit.lsp.mirror import Mirror
+from lspedit.lsp.open_documents import OpenDocuments
+from lspedit.lsp.rpc import Response
 from lspedit.lsp.session import Declined, Diagnostics, Request
-from lspedit.lsp.waiting import Patience
+from lspedit.lsp.waiting import Deadline
 
-Ask = Callable[[Sequence[Request]], list[Message]]
+Ask = Callable[[Sequence[Request]], list[Response]]
 
 # A server that publishes no versions may publish in several parts. It counts as done after this long a pause.
 _QUIET_SECONDS = 0.3
@@ -20,49 +20,49 @@ _TSSERVER_SEVERITIES = {"error": 1, "warning": 2}
 
 
 def diagnostics_of(
-    paths: Sequence[str], connection: Connection, mirror: Mirror, ask: Ask, patience: Patience
+    paths: Sequence[str], connection: Connection, documents: OpenDocuments, ask: Ask, deadline: Deadline
 ) -> Diagnostics:
     """A path that the server does not hold open has none."""
-    held = [path for path in paths if mirror.is_open(path)]
-    uris, spec = [mirror.uri(path) for path in held], connection.spec
+    held = [path for path in paths if documents.is_open(path)]
+    uris, spec = [documents.uri(path) for path in held], connection.spec
     if spec.diagnostics == "tsserver":
         found: list[list[dict[str, Any]]] | None = _from_tsserver(uris, ask, spec.name)
     else:
         found = _pulled(uris, ask, spec.name) if spec.diagnostics == "pull" else None
     if found is None:
-        found = _pushed(held, connection, mirror, patience)
+        found = _pushed(held, connection, documents, deadline)
     return {path: [] for path in paths} | dict(zip(held, found, strict=True))
 
 
-def _result(reply: Message, server: str) -> dict[str, Any]:
-    if error := reply.get("error"):
-        raise Declined(f"{server} could not check a file: {error.get('message')}")
-    return reply.get("result") or {}
+def _result(reply: Response, server: str) -> dict[str, Any]:
+    if reply.error:
+        raise Declined(f"{server} could not check a file: {reply.error}")
+    return reply.result or {}
 
 
 def _pulled(uris: Sequence[str], ask: Ask, server: str) -> list[list[dict[str, Any]]] | None:
     """Some servers answer this without saying that they do, so it is simply tried."""
     replies = ask([("textDocument/diagnostic", {"textDocument": {"uri": uri}}) for uri in uris])
-    if any(error_code(reply) == METHOD_NOT_FOUND for reply in replies):
+    if any(error and error.code == METHOD_NOT_FOUND for _, error in replies):
         return None
     return [_result(reply, server).get("items") or [] for reply in replies]
 
 
 def _pushed(
-    paths: Sequence[str], connection: Connection, mirror: Mirror, patience: Patience
+    paths: Sequence[str], connection: Connection, documents: OpenDocuments, deadline: Deadline
 ) -> list[list[dict[str, Any]]]:
     found: dict[str, list[dict[str, Any]]] = {}
 
     def has_all() -> bool:
         for path in paths:
-            published = mirror.published(path)
+            published = documents.published(path)
             if not published or (published.version is None and time.monotonic() - published.time < _QUIET_SECONDS):
                 return False
             found[path] = published.diagnostics
         return True
 
-    mirror.refresh(paths)
-    connection.wait(has_all, "is still checking files", patience)
+    documents.refresh(paths)
+    connection.wait(has_all, "is still checking files", deadline)
     return [found[path] for path in paths]
 
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from concurrent import futures
 from typing import Any, NamedTuple
 
-from pygls.exceptions import JsonRpcException
-
 from lspedit.lsp.codes import METHOD_NOT_FOUND, SERVER_CANCELLED
+from lspedit.lsp.rpc import ANSWER_SECONDS, POLL_SECONDS, Reply, RpcError, result_in
+from lspedit.lsp.uris import canonical
 from lspedit.progress import Progress
-from lspedit.proxy.peer import ANSWER_SECONDS, POLL_SECONDS, Reply, result_in
+from lspedit.proxy.buffers.mirror import Mirror, Moment, Seen
+from lspedit.proxy.editor import Editor
 from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.relay.features import FEATURES
 from lspedit.results import Refusal
@@ -19,12 +20,12 @@ _GRACE_SECONDS = 1.5
 _LAGGARD_SECONDS = 0.05
 
 
-class Answer(NamedTuple):
+class BackendResult(NamedTuple):
     backend: Backend
     result: Any
 
 
-class Poll:
+class Fanout:
     def __init__(
         self, backends: Sequence[Backend], method: str, params: Any, under_way: Mapping[Backend, Reply] | None = None
     ) -> None:
@@ -36,10 +37,10 @@ class Poll:
         self._wants_all = method in FEATURES and FEATURES[method].combination == "all"
         self._replies = {backend: (under_way or {}).get(backend) or backend.ask(method, params) for backend in backends}
         self._results: dict[Backend, Any] = {}
-        self._errors: list[JsonRpcException] = []
+        self._errors: list[RpcError] = []
         self.late: dict[Backend, Reply] = dict(self._replies)
 
-    def answers(self, progress: Progress, cancels_late: bool = True) -> list[Answer]:
+    def answers(self, progress: Progress, cancels_late: bool = True) -> list[BackendResult]:
         """In the order of the backends, without those that lack the feature. An error counts only if none answers."""
         try:
             self._collect(progress)
@@ -53,7 +54,7 @@ class Poll:
             # On this code the editor repeats its request.
             if not self._results or error.code == SERVER_CANCELLED:
                 raise error
-        return [Answer(backend, self._results[backend]) for backend in self._replies if backend in self._results]
+        return [BackendResult(backend, self._results[backend]) for backend in self._replies if backend in self._results]
 
     def _collect(self, progress: Progress) -> None:
         started = time.monotonic()
@@ -84,6 +85,30 @@ class Poll:
     def _take(self, backend: Backend) -> None:
         try:
             self._results[backend] = result_in(self.late.pop(backend).result())
-        except JsonRpcException as error:
+        except RpcError as error:
             if error.code != METHOD_NOT_FOUND:
                 self._errors.append(error)
+
+
+class LatePulls:
+    """When the answer comes the editor is told to pull again, and that pull uses it instead of asking anew."""
+
+    def __init__(self, editor: Editor, mirror: Mirror) -> None:
+        self._editor = editor
+        self._mirror = mirror
+        self._kept: dict[str, tuple[Seen | None, Mapping[Backend, Reply]]] = {}
+
+    def keep(self, uri: str, moment: Moment, late: Mapping[Backend, Reply]) -> None:
+        if late:
+            self._kept[uri] = moment.seen.get(canonical(uri) or uri), late
+        for reply in late.values():
+            reply.add_done_callback(lambda done: None if done.cancelled() else self._editor.refresh("diagnostics"))
+
+    def under_way(self, uri: str) -> Mapping[Backend, Reply]:
+        """Those that are still for the document's current version."""
+        seen, late = self._kept.pop(uri, (None, {}))
+        if (buffer := self._mirror.buffers.get(uri)) and buffer.seen == seen:
+            return late
+        for reply in late.values():
+            reply.cancel()
+        return {}

@@ -8,26 +8,31 @@ from typing import Any
 
 from msgspec import Struct
 
+from lspedit.lsp.rpc import Json, dig
 from lspedit.progress import Progress
+from lspedit.proxy.buffers.delivery import editor_edits
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.edits import block_actions
 from lspedit.proxy.edits.commands import Commands
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
-from lspedit.proxy.peer import Json, dig
-from lspedit.proxy.relay.backend import Backend
-from lspedit.proxy.relay.backends import Backends
+from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.relay.capabilities import ACTION_COMMAND, BACKEND_COMMAND
-from lspedit.proxy.relay.outline import parsed_buffer
-from lspedit.proxy.relay.poll import Poll
+from lspedit.proxy.relay.fanout import Fanout
+from lspedit.proxy.relay.syntax_features import parsed_buffer
 from lspedit.results import Refusal
+from lspedit.syntax.blocks.edits import BlockOp, block_edits
+from lspedit.syntax.blocks.find import Block, blocks, find_blocks
+from lspedit.syntax.parsing import Parsed
+from lspedit.text.change import in_order
+from lspedit.text.document import readable
 
 _LIST, _RESOLVE = "textDocument/codeAction", "codeAction/resolve"
 _AUTOMATIC = 2
 _LISTS_KEPT = 64
 _TICKET = "lspedit.ticket"
+_BLOCK_KIND = "refactor.rewrite"
 
 
 class _Listed(Struct):
@@ -37,7 +42,7 @@ class _Listed(Struct):
     is_resolved: bool = False
 
 
-class Actions:
+class CodeActions:
     def __init__(self, editor: Editor, mirror: Mirror, backends: Backends, review: Review, commands: Commands) -> None:
         self._editor = editor
         self._mirror = mirror
@@ -105,7 +110,7 @@ class Actions:
 
         def ask() -> list[tuple[Stamper, list[Json]]]:
             stampers = {backend: self._review.stamper(request.moment, backend) for backend in backends}
-            answers = Poll(backends, _LIST, request.params).answers(request.progress)
+            answers = Fanout(backends, _LIST, request.params).answers(request.progress)
             return [(stampers[backend], actions or []) for backend, actions in answers]
 
         answers = ask()
@@ -115,12 +120,12 @@ class Actions:
     def _block_actions(self, params: Json, has_server: bool) -> Iterator[Json]:
         """Beside a server's, only when the user asks; and never for the light bulb, which would not go out."""
         trigger, only = dig(params, "context", "triggerKind"), dig(params, "context", "only")
-        is_wanted = not only or any(f"{block_actions.KIND}.".startswith(f"{kind}.") for kind in only)
+        is_wanted = not only or any(f"{_BLOCK_KIND}.".startswith(f"{kind}.") for kind in only)
         if is_wanted and trigger != _AUTOMATIC and (trigger or not has_server) and not self._editor.says("guardOnly"):
             uri = params["textDocument"]["uri"]
             if parsed := parsed_buffer(self._mirror, uri):
                 line = params["range"]["start"]["line"] + 1
-                yield from block_actions.block_actions(parsed, uri, line, self._editor.is_neovim)
+                yield from block_actions(parsed, uri, line, self._editor.is_neovim)
 
     def _shown(self, listed: _Listed, ticket: list[int]) -> Json:
         action = listed.action
@@ -181,3 +186,40 @@ def _is_for_editor(listed: _Listed) -> bool:
 
 def _invocation(command: Json) -> Json:
     return {"command": command["command"], "arguments": command.get("arguments") or []}
+
+
+def block_actions(parsed: Parsed, uri: str, line: int, for_neovim: bool = False) -> Iterator[Json]:
+    try:
+        block = find_blocks(parsed, line)[0]
+    except Refusal:
+        return
+    for title, ops in _choices(parsed, block):
+        try:
+            edits = in_order(parsed.path, parsed.document, (e for each in block_edits(parsed, ops) for e in each.edits))
+        except Refusal:
+            continue
+        yield {
+            "title": title,
+            "kind": _BLOCK_KIND,
+            "edit": {"changes": {uri: editor_edits(parsed.document, edits, for_neovim)}},
+        }
+
+
+def _choices(parsed: Parsed, block: Block) -> Iterator[tuple[str, list[BlockOp]]]:
+    named = f"{'section' if block.kind == 'heading' else block.kind} {block.name}"
+    siblings = block.parent.children if block.parent else blocks(parsed)
+    above = next((each for each in reversed(siblings) if each.end <= block.start), None)
+    below = next((each for each in siblings if each.start >= block.end), None)
+    for direction, other in (("up", above), ("down", below)):
+        if other:
+            swap = [BlockOp("replace", one, _text(two), keep=False) for one, two in ((block, other), (other, block))]
+            yield f"Move {named} {direction}", swap
+    yield f"Duplicate {named}", [BlockOp("insert_after", block, _text(block))]
+    yield f"Delete {named}", [BlockOp("delete", block)]
+
+
+def _text(block: Block) -> str:
+    """At its own depth, as block ops take it."""
+    document = block.parsed.document
+    lead = document.data[document.line_start(block.first_line) : block.start]
+    return readable((b"" if lead.strip() else lead) + document.data[block.start : block.end])

@@ -1,0 +1,236 @@
+"""The servers that this process runs for operations, and the sessions that share them.
+
+A session shows a server its own texts, such as unsaved buffers or a rename's outcome, and asks about them:
+
+    with pool.session(spec, listing, {}, deadline) as session:
+        session.show({"a.py": renamed})
+        problems = session.diagnostics(["a.py"])
+
+Sessions take turns. Each step first puts the server in that session's state, so neither another session's turn nor a
+restart after a crash changes an answer. A long batch is cut into steps; a single request is never interrupted.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from lspedit.lsp.catalog import ServerSpec
+from lspedit.lsp.codes import CONTENT_MODIFIED, REQUEST_CANCELLED, SERVER_CANCELLED
+from lspedit.lsp.connection import Connection, Crashed
+from lspedit.lsp.file_diagnostics import diagnostics_of
+from lspedit.lsp.listing import Listing, changed_paths
+from lspedit.lsp.open_documents import OpenDocuments
+from lspedit.lsp.rpc import MALFORMED, Response
+from lspedit.lsp.session import Declined, Diagnostics, Request, Session, Status
+from lspedit.lsp.waiting import Deadline, Turns
+from lspedit.results import Refusal
+from lspedit.settings.globs import matches
+from lspedit.text.document import Document
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+_ASK_AGAIN = (REQUEST_CANCELLED, CONTENT_MODIFIED, SERVER_CANCELLED)
+_ATTEMPTS = 12
+# A server that is slow to see the disk gets changed files opened. Past this many, a new start is quicker.
+_CHANGES_OPENED = 200
+# A batch goes in chunks that are sized to take about this long.
+_CHUNK_SECONDS = 0.5
+_SMALLEST_CHUNK, _LARGEST_CHUNK = 4, 256
+
+
+class Pool:
+    def __init__(self, root: str) -> None:
+        self._root = root
+        self._backends: list[_SharedBackend] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def session(
+        self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
+    ) -> Iterator[Session]:
+        with self._lock:
+            if not (backend := next((each for each in self._backends if each.spec == spec), None)):
+                self._backends.append(backend := _SharedBackend(spec, self._root))
+        session = _LocalSession(backend, listing, shown, deadline)
+        try:
+            session.capabilities = session.step(lambda connection, _: connection.capabilities or {})
+            yield session
+        finally:
+            backend.turns.leave(session)
+
+    def statuses(self) -> list[Status]:
+        return [status for backend in self._backends if (status := backend.status())]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._backends:
+                self._backends.pop().close()
+
+
+class _SharedBackend:
+    """One server, which is started again when it has to be."""
+
+    def __init__(self, spec: ServerSpec, root: str) -> None:
+        self.spec = spec
+        self.turns = Turns()
+        self._root = root
+        self._running: tuple[Connection, OpenDocuments] | None = None
+        self._synced_for: _LocalSession | None = None
+        self._closed = False
+
+    def status(self) -> Status | None:
+        if self._running is None or (connection := self._running[0]).ending:
+            return None
+        ready = connection.capabilities is not None and connection.readiness.is_ready
+        return Status(self.spec.name, "ready" if ready else "starting", connection.process.pid)
+
+    def close(self) -> None:
+        self._closed = True
+        self._stop()
+
+    def _stop(self) -> None:
+        running, self._running = self._running, None
+        if running:
+            running[0].stop()
+
+    def synced(self, session: "_LocalSession", is_restart: bool) -> tuple[Connection, OpenDocuments]:
+        """An initialized server that holds the session's texts over the session's state of the disk."""
+        unsent, session.unsent = session.unsent, {}
+        if self._closed:
+            raise Refusal("incomplete", f"{self.spec.name} was stopped during the call. Try again.")
+        if self._running and self._synced_for is session and not is_restart:
+            self._running[1].show(unsent)
+            return self._running
+        self._synced_for = None
+        changed = changed_paths(self._running[1].listing, session.listing) if self._running else []
+        if self._running and (self._running[0].ending or self._needs_restart(changed)):
+            self._stop()
+        if self._running is None:
+            connection = Connection(self.spec, self._root)
+            self._running, changed = (connection, OpenDocuments(connection, self._root, session.listing)), []
+        connection, documents = self._running
+        connection.wait(lambda: connection.capabilities is not None, "is still starting", session.deadline)
+        documents.catch_up(session.listing, changed, session.shown)
+        self._synced_for = session
+        return connection, documents
+
+    def _needs_restart(self, changed: Sequence[str]) -> bool:
+        watching = self.spec.watching
+        too_many = watching.lags and len(changed) > _CHANGES_OPENED
+        return too_many or any(matches(path, watching.restart_on) for path in changed)
+
+
+class _LocalSession(Session):
+    def __init__(
+        self, backend: _SharedBackend, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
+    ) -> None:
+        self.name = backend.spec.name
+        self.listing = listing
+        self.shown = dict(shown)
+        self.unsent: dict[str, Document | None] = {}
+        """Shown since the last step."""
+        self.deadline = deadline
+        self._backend = backend
+        self._has_restarted = False
+
+    def show(self, documents: Mapping[str, Document | None]) -> None:
+        self.shown |= documents
+        self.unsent |= documents
+
+    def request_all(self, requests: Sequence[Request]) -> list[Any]:
+        responses = self._in_chunks(requests, self._responses)
+        for (method, _), (_, error) in zip(requests, responses, strict=True):
+            if error:
+                raise Declined(f"{self.name} declined {method}: {error.message.strip().rstrip('.')}.")
+        return [result for result, _ in responses]
+
+    def diagnostics(self, paths: Iterable[str]) -> Diagnostics:
+        def check(chunk: Sequence[str], connection: Connection, documents: OpenDocuments) -> Iterable[Any]:
+            ask = partial(self._responses, connection=connection, documents=documents)
+            return diagnostics_of(chunk, connection, documents, ask, self.deadline).items()
+
+        return dict(self._in_chunks(list(paths), check))
+
+    def edits_of_command(self, command: Mapping[str, Any]) -> list[dict[str, Any]]:
+        def run(connection: Connection, documents: OpenDocuments) -> list[dict[str, Any]]:
+            edits: list[dict[str, Any]] = []
+            connection.asked_edits = edits
+            try:
+                params = {"command": command["command"], "arguments": command.get("arguments") or []}
+                [(_, error)] = self._responses([("workspace/executeCommand", params)], connection, documents)
+            finally:
+                connection.asked_edits = None
+            if error:
+                raise Declined(f"{self.name} could not run {command['command']}: {error}")
+            return edits
+
+        return self.step(run)
+
+    def step(self, work: Callable[[Connection, OpenDocuments], T]) -> T:
+        """Do some work in this session's turn. It is done again after the session's first crash."""
+        is_restart = False
+        with self._backend.turns.step(self, self.deadline, f"{self.name} is busy"):
+            while True:
+                running = None
+                try:
+                    running = self._backend.synced(self, is_restart)
+                    return work(*running)
+                except Crashed as crash:
+                    if is_restart and running is None:
+                        raise Refusal("no_server", f"{crash}. {self._backend.spec.remedy}") from None
+                    if self._has_restarted:
+                        advice = "Check it with `lspedit doctor`."
+                        raise Refusal("incomplete", f"{crash}, for the second time. {advice}") from None
+                    self._has_restarted = is_restart = True
+                    self.deadline.progress.report(f"{crash}; starting it again")
+                except MALFORMED as error:
+                    advice = "Run `lspedit stop` and try again."
+                    raise Refusal("incomplete", f"{self.name} gave a malformed answer ({error!r}). {advice}") from None
+
+    def _in_chunks(
+        self, items: Sequence[Item], work: Callable[[Sequence[Item], Connection, OpenDocuments], Iterable[T]]
+    ) -> list[T]:
+        """One step for each chunk, so that another session can have its turn in between."""
+        results: list[T] = []
+        done, size = 0, 2 * _SMALLEST_CHUNK
+        while chunk := items[done : done + size]:
+            started = time.monotonic()
+            results += self.step(partial(work, chunk))
+            done += size
+            fitting = int(size * _CHUNK_SECONDS / (time.monotonic() - started + 1e-6))
+            size = max(_SMALLEST_CHUNK, min(fitting, 4 * size, _LARGEST_CHUNK))
+        return results
+
+    def _responses(
+        self, requests: Sequence[Request], connection: Connection, documents: OpenDocuments
+    ) -> list[Response]:
+        """Responses that the server gave while it was ready, and did not take back."""
+        needs_parse = connection.spec.readiness.parsed
+
+        def is_ready() -> bool:
+            return connection.readiness.is_ready and (not needs_parse or documents.is_parsed())
+
+        if needs_parse:
+            documents.refresh()
+        final: dict[int, Response] = {}
+        for attempt in range(_ATTEMPTS):
+            connection.wait(is_ready, "is still reading the project", self.deadline)
+            if failure := connection.readiness.failure:
+                raise Refusal("incomplete", f"{self.name} cannot load the project: {failure.strip()} Correct that.")
+            open_ = [index for index in range(len(requests)) if index not in final]
+            responses = zip(
+                open_, connection.exchange([requests[index] for index in open_], self.deadline), strict=True
+            )
+            # Work that began under the first answers may change them. Some servers announce work for every request.
+            if attempt or is_ready():
+                final |= {
+                    index: each for index, each in responses if not (each.error and each.error.code in _ASK_AGAIN)
+                }
+            if len(final) == len(requests):
+                return [final[index] for index in range(len(requests))]
+            time.sleep(max(min(0.02 * attempt**2, self.deadline.seconds_left), 0))
+        raise Refusal("incomplete", f"{self.name} keeps saying that the project has changed. Try again when it rests.")
