@@ -20,7 +20,7 @@ from rename_projects import PROJECTS
 from scratch import scratch_folder
 
 import lspedit
-from lspedit.refactor.references.survey import is_test
+from lspedit.refactor.model.name_index import is_test
 from lspedit.syntax.blocks.find import walk
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document
@@ -49,7 +49,7 @@ def candidates(project, folder):
 
 def answers(refusal):
     """Made from the refusal alone, with no look at the code: the likely rows; then all code; then all; then none."""
-    rows = [row for row in refusal.unresolved or () if "by hand" not in row.reason]
+    rows = [row for row in refusal.unresolved or () if "edit it yourself" not in row.reason]
     definitions = re.findall(r"([\w./-]+:\d+)[,;]", refusal.message.partition("is also defined at")[2])
     likely = [f"{row.path}:{row.line}" for row in rows if row.reason.startswith("likely")]
     code = [f"{row.path}:{row.line}" for row in rows if re.search("receiver|may mean|macro|compiled", row.reason)]

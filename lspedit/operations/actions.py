@@ -1,7 +1,6 @@
 """`actions`: the fixes and refactors that a file's servers offer, listed or applied."""
 
 from itertools import islice
-from typing import Any
 
 from lspedit.arguments import Actions, line_or_name
 from lspedit.lsp.catalog import no_server
@@ -9,17 +8,13 @@ from lspedit.operations.selectors import check_range, parsed_or_refuse
 from lspedit.pipeline.call import Call, line_now
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.staleness import require_current
-from lspedit.refactor.actions import Offer, Region, by_title, edit_of, offers_for
-from lspedit.refactor.diagnostics import introduced
-from lspedit.refactor.references.witness import Witness
-from lspedit.refactor.sessions import open_session, session_with, settled_change
-from lspedit.results import Action, Problem, Refusal, Result
+from lspedit.refactor.code_actions import Offer, Region, by_title, offers_for, proposal_of
+from lspedit.refactor.sessions import session_with
+from lspedit.results import Action, Refusal, Result
 from lspedit.syntax.blocks.find import find_block
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.tokens import Span, before_space, past_space
-from lspedit.text.change import Change
 from lspedit.text.document import Document
-from lspedit.text.renumbering import forward
 from lspedit.text.words import WORD
 
 _CURSORS = 24
@@ -42,7 +37,7 @@ def run(call: Call, arguments: Actions) -> Result | Proposal:
             failures.append(refusal)
     titled = by_title(offers)
     if arguments.title in titled:
-        return _proposal(call, region, arguments.kind, titled[arguments.title])
+        return proposal_of(call, region, arguments.kind, titled[arguments.title])
     if failures and (arguments.title is not None or len(failures) == len(specs)):
         raise Refusal.of_all(failures)
     listed = [Action(title, offer.kind) for title, offer in titled.items()]
@@ -87,33 +82,3 @@ def _trimmed(document: Document, first: int, last: int) -> Span:
     start, end = document.line_start(first), document.line_start(last + 1)
     start = min(past_space(document.data, start), end)
     return start, max(before_space(document.data, end), start)
-
-
-def _proposal(call: Call, region: Region, kind: str | None, chosen: Offer) -> Proposal:
-    with session_with(call, chosen.spec) as session:
-
-        def ask() -> dict[str, Any] | None:
-            # An action belongs to the texts that the server held when it listed it, so it is listed anew.
-            for offer in offers_for(call, session, chosen.spec, region, kind):
-                if offer.identity == chosen.identity:
-                    return edit_of(session, offer)
-            raise Refusal("incomplete", f"{session.name} no longer offers that action. List the actions again.")
-
-        change = settled_change(call, session, {region.path}, ask)
-    return Proposal(change, problems=_problems(call, region.path, change) or None)
-
-
-def _problems(call: Call, path: str, change: Change) -> list[Problem]:
-    """The errors that the primary server finds in the changed files only afterwards."""
-    try:
-        with open_session(call, path) as session:
-            if not session.speculates:
-                return []
-            witness = Witness(call.snapshot, session)
-            before = witness.findings(file.path for file in change.files)
-            witness.turn_to(call.snapshot.after(change))
-            return introduced(before, witness.findings(change.outcome()), forward(change), ())
-    except Refusal:
-        # A companion's fix does not depend on another server.
-        call.progress.stop_if_cancelled()
-        return []

@@ -14,7 +14,7 @@ from lspedit.proxy.relay.backend import Backends
 from lspedit.proxy.relay.fanout import Fanout
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.move.importers import with_importers
-from lspedit.refactor.python.module_move import is_source
+from lspedit.refactor.registry import updates_imports
 from lspedit.results import Refusal
 
 _PLACES_SHOWN = 8
@@ -47,7 +47,7 @@ class FileOperations:
             if steps := _apart_from(whole, steps_of(edit)):
                 edit = stampers[backend].versioned(edit | {"documentChanges": steps})
                 whole = merged(edit, whole) | {"documentChanges": steps_of(whole) + steps_of(edit)}
-        is_seen_to = any(is_source(uri) for step in steps_of(whole) for uri in uris_in(step))
+        is_seen_to = any(updates_imports(uri) for step in steps_of(whole) for uri in uris_in(step))
         if not is_seen_to and (steps := _apart_from(whole, self._python_imports(files, request))):
             whole["documentChanges"] = steps_of(whole) + steps
         stamper = self._review.stamper(request.moment, None)
@@ -56,12 +56,12 @@ class FileOperations:
     def _python_imports(self, files: list[Json], request: Request) -> list[Json]:
         """Python's servers leave these out, as ty does for a move to another package."""
         olds = [(canonical(file.get("oldUri", "")) or "", file) for file in files]
-        moves = [file | {"kind": "rename"} for old, file in olds if is_source(old) or os.path.isdir(old)]
+        moves = [file | {"kind": "rename"} for old, file in olds if updates_imports(old) or os.path.isdir(old)]
         if not moves or not (root := self._folders.project_of(canonical(moves[0]["oldUri"]))):
             return []
         try:
             with self._folders.workspace(root) as workspace, workspace.calling(request.progress) as call:
-                sources = (f"{call.root.absolute(path)}/" for path in listing(call.snapshot) if is_source(path))
+                sources = (f"{call.root.absolute(path)}/" for path in listing(call.snapshot) if updates_imports(path))
                 moving = tuple(f"{old}/" for old, _ in olds if old)
                 if not any(source.startswith(moving) for source in sources):
                     return []

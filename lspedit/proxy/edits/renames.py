@@ -5,20 +5,21 @@ import time
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.search import files_containing
+from lspedit.lsp.answers import read_confirmations
 from lspedit.lsp.rpc import POLL_SECONDS, Json
 from lspedit.lsp.uris import canonical
 from lspedit.lsp.workspace_edit import steps_of, with_steps
-from lspedit.operations.rename import account_for
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.reports import fill_rows
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
+from lspedit.proxy.edits.editor_session import EditorSession
 from lspedit.proxy.edits.review import Review
-from lspedit.proxy.edits.session import EditorSession
 from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.workspace_folders import Folders
+from lspedit.refactor.rename.renamer import complete_rename
 from lspedit.refactor.sessions import checked_change
 from lspedit.results import Refusal
 from lspedit.text.change import Change
@@ -70,7 +71,7 @@ class Renames:
         return edit if steps_of(edit) else None
 
     def _whole_edit(self, call: Call, path: str, backend: Backend, request: Request, stamper: Stamper) -> Json | None:
-        """The server's edit, with what the accounting for the old name adds to it or takes away."""
+        """The server's edit, with what lspedit's own search for the old name adds to it or takes away."""
         session = EditorSession(backend, self._mirror, self._folders, call.root.path, request.progress)
         with contextlib.closing(session):
             document = self._text_of(call, path)
@@ -81,15 +82,13 @@ class Renames:
             session.await_ready()
             if (edit := self._server_edit(backend, request, stamper)) is None:
                 return None
-            change = self._accounted(call, session, path, offset, request, edit) if document is not EMPTY else None
+            change = self._completed(call, session, path, offset, request, edit) if document is not EMPTY else None
             self._require_no_new_use(name, stamper)
             if change is None or change.outcome() == checked_change(call, session, edit).outcome():
                 return edit
             # The new steps carry no annotations, so the editor will not ask what the server wants confirmed.
-            annotations = (edit.get("changeAnnotations") or {}).values()
-            warnings = [each["label"] for each in annotations if each.get("needsConfirmation")]
-            self._review.consent(warnings, request.progress)
-            # The accounting alters only edits that move no file.
+            self._review.consent(read_confirmations(edit), request.progress)
+            # Only an edit that moves no file is ever completed.
             return with_steps(edit, self._review.steps_for(call.root.path, change))
 
     def _text_of(self, call: Call, path: str) -> Document:
@@ -98,15 +97,20 @@ class Renames:
             return call.snapshot.document(path) or EMPTY
         return EMPTY
 
-    def _accounted(
+    def _completed(
         self, call: Call, session: EditorSession, path: str, offset: int, request: Request, edit: Json
     ) -> Change | None:
         """None if the user takes the server's edit as it is."""
-        answers, unresolved = dict(_ANSWERS), None
+        answers = dict(_ANSWERS)
+        unresolved: Unresolved = None
         while True:
             try:
-                proposal = account_for(call, session, path, offset, request.params["newName"], unresolved, edit)
+                proposal = complete_rename(call, session, path, offset, request.params["newName"], unresolved, edit)
             except Refusal as refusal:
+                if refusal.result.problems and not refusal.result.unresolved:
+                    # Any answer gets the proposal, whose problems are then put to the user.
+                    unresolved = "leave"
+                    continue
                 if not (refusal.result.unresolved and answers):
                     self._review.consent([refusal.message], request.progress)
                     return None
@@ -116,7 +120,8 @@ class Renames:
                     raise Refusal("incomplete", f"Nothing was renamed. {question}") from None
                 unresolved = answers.pop(picked)
             else:
-                self._review.consent([each.message for each in proposal.refusals], request.progress)
+                errors = (f"New error at {each.path}:{each.line}: {each.message}" for each in proposal.problems or ())
+                self._review.consent([*(each.message for each in proposal.refusals), *errors], request.progress)
                 return proposal.change
 
     def _require_no_new_use(self, name: bytes, stamper: Stamper) -> None:

@@ -1,23 +1,23 @@
 """What a change to signatures, or the removal of definitions, does to their callers."""
 
 import time
-from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
+from lspedit.documents.protection import is_generated
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call
-from lspedit.refactor.callers.alterations import Alteration, alterations
-from lspedit.refactor.callers.miscalls import miscalls
-from lspedit.refactor.callers.removal import orphans
-from lspedit.refactor.callers.usage import Usage, usages
-from lspedit.refactor.callers.verdicts import Ruling, caller_rows, error_at
-from lspedit.refactor.diagnostics import Findings, introduced
-from lspedit.refactor.python.modules import without_unwritten_imports
-from lspedit.refactor.references.survey import Survey
-from lspedit.refactor.references.witness import Witness
+from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics
+from lspedit.refactor.callers.changed_definitions import ChangedDefinition, definitions_changed_by
+from lspedit.refactor.callers.verdicts import Judgement, Usage, caller_rows, error_at, judgements_of, paths_of, usages
+from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.model.name_index import NameIndex
+from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.target import Target, target_at
+from lspedit.refactor.references.tracing import find_definitions
 from lspedit.refactor.sessions import open_session
 from lspedit.results import Caller, Problem, Refusal
-from lspedit.syntax.names.occurrences import Occurrence, code_rules
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
 from lspedit.text.change import Change, FileChange
 from lspedit.text.renumbering import Renumbering, forward
 
@@ -38,26 +38,26 @@ def check_callers(call: Call, change: Change, patience: float | None) -> Impact:
 
     With no bound on its patience, it also checks the calls in the files that the change edits.
     """
-    by_language: dict[str, tuple[str, list[Alteration]]] = {}
-    for alteration in alterations(change):
-        by_language.setdefault(alteration.old.rules.name, (alteration.old.occurrence.path, []))[1].append(alteration)
+    by_language: dict[str, tuple[str, list[ChangedDefinition]]] = {}
+    for definition in definitions_changed_by(change):
+        by_language.setdefault(definition.old.rules.name, (definition.old.occurrence.path, []))[1].append(definition)
     for file in change.files if patience is None else ():
         if (rules := code_rules(file.final_path)) and rules.nodes.calls and file.edits:
             by_language.setdefault(rules.name, (file.final_path, []))
     before = _as_before(call.snapshot, change)
     whole, started = Impact([], [], []), time.monotonic()
-    for path, altered in by_language.values():
+    for path, changed in by_language.values():
         left = None if patience is None else max(patience - (time.monotonic() - started), 0)
         try:
             with open_session(call, path, left) as session:
-                impact = _impact(change, path, altered, Witness(before, session))
+                impact = _impact(change, path, changed, Analysis(before, session))
         except Refusal as refusal:
-            if patience is None and altered and refusal.code != "no_server":
+            if patience is None and changed and refusal.code != "no_server":
                 raise
-            impact = _impact(change, path, altered, Witness(before, None))
-        whole = Impact(
-            whole.callers + impact.callers, whole.problems + impact.problems, whole.blocking + impact.blocking
-        )
+            impact = _impact(change, path, changed, Analysis(before, None))
+        whole.callers.extend(impact.callers)
+        whole.problems.extend(impact.problems)
+        whole.blocking.extend(impact.blocking)
     return whole
 
 
@@ -67,39 +67,37 @@ def _as_before(snapshot: Snapshot, change: Change) -> Snapshot:
     return snapshot.after(Change(tuple(FileChange(path, text, deleted=text is None) for path, text in old.items())))
 
 
-def _impact(change: Change, sample: str, altered: list[Alteration], witness: Witness) -> Impact:
-    """In the language of the file `sample`."""
-    before, moved = witness.snapshot, forward(change)
+def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analysis: Analysis) -> Impact:
+    """The impact in one language, that of the file `sample`."""
+    before, moved = analysis.snapshot, forward(change)
     touched = [file for file in change.files if code_rules(sample) is code_rules(file.final_path)]
-    witness.show(path for file in touched for path in (file.path, file.final_path))
-    old = [usages(each.old.survey(before), witness, [each.old.occurrence]) for each in altered]
-    paths = _paths(old) | {file.path for file in touched}
-    old_findings = witness.findings(paths)
-    old_rulings = _rulings((usage for found in old for usage in found), old_findings)
-    already = {moved(use.path, use.line) for use, ruling in old_rulings.items() if ruling.verdict == "broken"}
+    analysis.show(path for file in touched for path in (file.path, file.final_path))
+    old = [usages(each.old.name_index(before), analysis, [each.old.occurrence]) for each in changed]
+    check = DiagnosticsCheck(analysis, paths_of(chain(*old)) | {file.path for file in touched})
+    old_judgements = judgements_of(chain(*old), check.before)
+    already = {moved(use.path, use.line) for use, judgement in old_judgements.items() if judgement.verdict == "broken"}
 
-    after = before.after(change)
-    witness.turn_to(after)
-    resigned = [
-        (each, usages(each.new.survey(after), witness, [each.new.occurrence]))
-        for each in altered
-        if each.new and each.is_resigned
+    check.show(change)
+    new = [
+        (each, usages(each.new.name_index(analysis.snapshot), analysis, [each.new.occurrence]))
+        for each in changed
+        if each.new and each.signature_changed
     ]
-    findings = witness.findings(_paths(found for _, found in resigned) | {moved(path, 1)[0] for path in paths})
-    rulings: dict[Occurrence, Ruling] = {}
+    problems = check.problems([each.old.name for each in changed], paths_of(chain(*(found for _, found in new))))
+    diagnostics = check.after
+    judgements: dict[Occurrence, Judgement] = {}
     unchecked: set[tuple[str, int]] = set()
-    for alteration, found in resigned:
-        ruled = {use: ruling for use, ruling in _rulings(found, findings).items() if use.role not in _NOT_CALLS}
-        unchecked |= {(use.path, use.line) for use in ruled if alteration.may_break(use)}
-        rulings |= ruled
-    for alteration, found in zip(altered, old, strict=True):
-        if alteration.new is None or alteration.new.name != alteration.old.name:
-            rulings |= _after_removal(found, witness, moved, findings)
+    for definition, found in new:
+        ruled = {
+            use: judgement for use, judgement in judgements_of(found, diagnostics).items() if use.role not in _NOT_CALLS
+        }
+        unchecked |= {(use.path, use.line) for use in ruled if definition.may_break(use)}
+        judgements |= ruled
+    for definition, found in zip(changed, old, strict=True):
+        if definition.new is None or definition.new.name != definition.old.name:
+            judgements |= _after_removal(found, analysis, moved, diagnostics)
 
-    problems = without_unwritten_imports(
-        introduced(old_findings, findings, moved, [each.old.name for each in altered]), after
-    )
-    callers = caller_rows(_faulted(rulings, problems) | miscalls(witness, findings, problems))
+    callers = caller_rows(_faulted(judgements, problems) | _wrong_calls(analysis, diagnostics, problems))
     blocking = [
         row
         for row in callers
@@ -110,27 +108,101 @@ def _impact(change: Change, sample: str, altered: list[Alteration], witness: Wit
 
 
 def _after_removal(
-    found: list[Usage], witness: Witness, moved: Renumbering, findings: Findings
-) -> dict[Occurrence, Ruling]:
-    """A class without its constructor is still there to be called, as diagnostics will say."""
+    found: list[Usage], analysis: Analysis, moved: Renumbering, diagnostics: FileDiagnostics
+) -> dict[Occurrence, Judgement]:
+    """A class can still be called once its constructor is gone, so there only diagnostics decide."""
     *classes, own = found
-    if own.symbol.survey.name not in own.symbol.survey.rules.constructors:
-        return orphans(found[0], witness, moved, findings)
-    surveys = [Survey(witness.snapshot, each.symbol.survey.rules, each.symbol.survey.name) for each in classes]
-    calls = [(survey, each) for survey in surveys for each in survey.code if each.arguments]
-    return {each: error for survey, each in calls if (error := error_at(survey, each, findings))}
+    if own.symbol.index.name not in own.symbol.index.rules.constructors:
+        return _orphans(found[0], analysis, moved, diagnostics)
+    indexes = [NameIndex(analysis.snapshot, each.symbol.index.rules, each.symbol.index.name) for each in classes]
+    calls = [(index, each) for index in indexes for each in index.code if each.arguments]
+    return {each: error for index, each in calls if (error := error_at(index.rules, each, diagnostics))}
 
 
-def _faulted(rulings: dict[Occurrence, Ruling], problems: list[Problem]) -> dict[Occurrence, Ruling]:
+def _faulted(judgements: dict[Occurrence, Judgement], problems: list[Problem]) -> dict[Occurrence, Judgement]:
     """A call whose arguments fit may still break on what it does with the result."""
-    faults = {(each.path, each.line): Ruling("broken", each.message) for each in problems}
-    passed = (use for use, ruling in rulings.items() if ruling.verdict == "ok")
-    return rulings | {use: faults[use.path, use.line] for use in passed if (use.path, use.line) in faults}
+    faults = {(each.path, each.line): Judgement("broken", each.message) for each in problems}
+    passed = (use for use, judgement in judgements.items() if judgement.verdict == "ok")
+    return judgements | {use: faults[use.path, use.line] for use in passed if (use.path, use.line) in faults}
 
 
-def _paths(groups: Iterable[list[Usage]]) -> set[str]:
-    return {path for found in groups for usage in found for path in usage.paths()}
+def _orphans(
+    usage: Usage, analysis: Analysis, moved: Renumbering, diagnostics: FileDiagnostics
+) -> dict[Occurrence, Judgement]:
+    """The uses of a definition that is gone. `usage` is from before the change, and `analysis` from after it."""
+    before = usage.symbol
+    uses = [each for each in usage.uses if each not in before.foreign_imports]
+    certain = {moved(each.path, each.line) for each in uses if each in before.references}
+    possible = {moved(each.path, each.line): before.reason_for(each) for each in uses if each not in before.references}
+    index = NameIndex(analysis.snapshot, before.index.rules, before.index.name)
+    analysis.show(index.by_path)
+    remaining = [
+        each for each in index.code if not each.declares and not is_generated(each.path, index.document(each.path))
+    ]
+    after = Symbol(index, analysis, before.origin)
+    find_definitions(after, [each for each in remaining if each.path in diagnostics or possible])
+    judgements, modules = {}, before.module_names()
+    for each in remaining:
+        place, is_defined = (each.path, each.line), _is_defined(after, each)
+        if place in certain and is_defined:
+            judgements[each] = error_at(index.rules, each, diagnostics) or Judgement(
+                "ok", "it reaches another definition now"
+            )
+        elif place in certain and any(location.is_outside for location in after.definitions.get(each, ())):
+            judgements[each] = Judgement("unknown", "it reaches a library's definition now")
+        elif place in certain and _is_imported_anew(modules, index, each, diagnostics):
+            judgements[each] = Judgement("unknown", "imported from a module that was not checked")
+        elif place in certain and (analysis.session or before.reach != "member"):
+            judgements[each] = Judgement("broken", f"`{index.name}` is no longer defined")
+        elif not is_defined and each.path in diagnostics and (error := error_at(index.rules, each, diagnostics)):
+            judgements[each] = error
+        elif not is_defined and (place in possible or place in certain):
+            judgements[each] = Judgement(
+                "unknown", possible[place].text if place in possible else "no server checked it"
+            )
+    return judgements
 
 
-def _rulings(found: Iterable[Usage], findings: Findings) -> dict[Occurrence, Ruling]:
-    return {use: ruling for usage in found for use, ruling in usage.rulings(findings, is_changed=True).items()}
+def _is_imported_anew(old_modules: set[str], index: NameIndex, use: Occurrence, diagnostics: FileDiagnostics) -> bool:
+    imports = [each for each in index.binders(use) or [use] if each.role in ("import", "original")]
+    sources = {index.ancestry(each).imported_module().rpartition(".")[2] for each in imports}
+    is_faulted = any(error_at(index.rules, each, diagnostics) for each in imports)
+    return bool(index.rules.nodes.imports and sources - old_modules) and not is_faulted
+
+
+def _is_defined(after: Symbol, use: Occurrence) -> bool:
+    """A bare name is as defined as the import that binds it."""
+    binders = after.index.binders(use)
+    imports = [each for each in binders if each.role == "import"]
+    locations = (location for each in (use, *imports) for location in after.definitions.get(each, ()))
+    return any(each and each.declares for each in (*binders, *map(after.named_by, locations)))
+
+
+def _wrong_calls(
+    analysis: Analysis, diagnostics: FileDiagnostics, problems: list[Problem]
+) -> dict[Occurrence, Judgement]:
+    """The calls of the project's definitions that the change writes wrongly. Any other new error is a problem."""
+    new = {(each.path, each.line, each.message) for each in problems}
+    judgements = {}
+    for path, found in diagnostics.items():
+        for each in found:
+            callee = _callee_around(analysis, path, each) if (path, each.line, each.message) in new else None
+            if callee and (judgement := error_at(callee.rules, callee.occurrence, {path: [each]})):
+                judgements[callee.occurrence] = judgement
+    traced = analysis.locate("definition", list(judgements))
+    return {
+        call: judgements[call]
+        for call, locations in traced.items()
+        if any(not location.is_outside for location in locations)
+    }
+
+
+def _callee_around(analysis: Analysis, path: str, diagnostic: Diagnostic) -> Target | None:
+    document = analysis.document(path)
+    ancestry = ancestry_at(path, document, diagnostic.start)
+    fields = dict(slot.split(".") for slot in ancestry.rules.nodes.calls)
+    for node, _ in reversed(ancestry.ancestors):
+        callee = node.child_by_field_name(fields[node.type]) if node.type in fields else None
+        if callee and node.end_byte >= diagnostic.end:
+            return target_at(path, document, callee.end_byte - 1)
+    return None

@@ -2,48 +2,53 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from lspedit.refactor.diagnostics import Findings
-from lspedit.refactor.references.survey import Survey, in_text_order
-from lspedit.refactor.references.symbol import Symbol
+from lspedit.refactor.analysis import Analysis, FileDiagnostics
+from lspedit.refactor.model.name_index import NameIndex, in_text_order
+from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.target import Target, target_at
+from lspedit.refactor.references.tracing import Tracer
+from lspedit.refactor.registry import support_for
 from lspedit.results import Caller, Verdict
-from lspedit.syntax.names.calls import Parameters, parameters_at
+from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
-from lspedit.syntax.names.rules import found
-from lspedit.syntax.names.trail import text_of
+from lspedit.syntax.names.rules import Rules, found
 
 _END = attrgetter("end")
 _SEVERITY: dict[Verdict, int] = {"broken": 0, "unknown": 1, "ok": 2}
 
 
-class Ruling(NamedTuple):
+class Judgement(NamedTuple):
     verdict: Verdict
     reason: str
 
 
-def uses_of(symbol: Symbol) -> list[Occurrence]:
-    """Its own occurrences but for the declarations, and those in code that may be its own."""
-    imported = symbol.survey.groups(each for each in symbol.doubts if each.role == "import")
+def _uses_of(symbol: Symbol) -> list[Occurrence]:
+    """Its references but for the declarations, and the unresolved occurrences in code."""
+    imported = symbol.index.groups(each for each in symbol.unresolved if each.role == "import")
     return in_text_order(
-        each for each in {*symbol.own, *symbol.doubts, *imported} if not each.declares and each.role != "comment"
+        each
+        for each in {*symbol.references, *symbol.unresolved, *imported}
+        if not each.declares and each.role != "comment"
     )
 
 
-def caller_rows(rulings: dict[Occurrence, Ruling]) -> list[Caller]:
+def caller_rows(judgements: dict[Occurrence, Judgement]) -> list[Caller]:
     """One for each line, with its worst verdict; the worst lines first."""
     rows: dict[tuple[str, int], Caller] = {}
-    for each in sorted(in_text_order(rulings), key=lambda each: _SEVERITY[rulings[each].verdict]):
-        verdict, reason = rulings[each]
+    for each in sorted(in_text_order(judgements), key=lambda each: _SEVERITY[judgements[each].verdict]):
+        verdict, reason = judgements[each]
         rows.setdefault((each.path, each.line), Caller(each.path, each.line, verdict=verdict, reason=reason))
     return list(rows.values())
 
 
-def error_at(survey: Survey, use: Occurrence, findings: Findings) -> Ruling | None:
+def error_at(rules: Rules, use: Occurrence, diagnostics: FileDiagnostics) -> Judgement | None:
     """An error in the use itself or in how its arguments fit, and not one deeper inside an argument."""
-    errors, call = survey.rules.errors, use.arguments
-    in_file, last = findings.get(use.path, []), call.end if call else use.end
+    errors, call = rules.errors, use.arguments
+    in_file, last = diagnostics.get(use.path, []), call.end if call else use.end
     for each in in_file[bisect_right(in_file, use.start, key=_END) : bisect_right(in_file, last, key=_END)]:
         is_on_name = each.start <= use.start
         is_on_argument = call is not None and each.start in (*call.starts, use.end, call.end - 1)
@@ -51,80 +56,155 @@ def error_at(survey: Survey, use: Occurrence, findings: Findings) -> Ruling | No
             (is_on_name and found(errors.of_use, each.code))
             or (is_on_argument and found(errors.of_argument, each.code))
         ):
-            return Ruling("broken", each.message)
+            return Judgement("broken", each.message)
     return None
 
 
-class Judge:
-    def __init__(self, symbol: Symbol, definition: Occurrence | None = None) -> None:
-        """`definition` is the function that a call reaches, where that is not the symbol: a class's constructor."""
-        self._symbol = symbol
-        self._survey = survey = symbol.survey
+class Usage:
+    """Some uses through which a definition is reached, and the verdict on each."""
+
+    def __init__(self, symbol: Symbol, uses: list[Occurrence], definition: Occurrence | None = None) -> None:
+        """`definition` is the function that a call reaches, where the symbol is its alias or its class."""
+        self.uses = uses
+        self._support = support_for(symbol)
+        self.symbol = symbol
+        self._index = index = symbol.index
         self._definition = definition = definition or symbol.origin
-        self._has_server = symbol.witness.offers("definition")
-        trail = survey.trail(definition) if definition.role == "definition" else None
-        self._decorators = trail.decorators() if trail and survey.rules.lexical else []
-        transparent = survey.rules.conventions.transparent
+        self._has_server = symbol.analysis.offers("definition")
+        is_function, transparent = definition.role == "definition", index.rules.conventions.transparent
+        self._decorators = index.ancestry(definition).decorators() if is_function and transparent else []
         self._hiding = next((name for name in self._decorators if not found(transparent, name)), None)
-        self._parameters: Parameters | None = parameters_at(trail) if trail else None
-        self._is_overloaded = sum(each.declares for each in survey.group(definition)) > 1
+        self._parameters = self._support.parameters(definition) if is_function else None
+        self._is_overloaded = sum(each.declares for each in index.group(definition)) > 1
         self._is_property = any(name.endswith(("property", ".setter")) for name in self._decorators)
 
-    def rulings(self, uses: list[Occurrence], findings: Findings, is_changed: bool) -> dict[Occurrence, Ruling]:
-        if self._hiding and self._shows_signature(uses):
-            self._hiding = None
-        errors = {each: error_at(self._survey, each, findings) for each in uses if each in self._symbol.own}
-        return {each: errors.get(each) or self._ruling(each, each.path in findings, is_changed) for each in uses}
+    def paths(self) -> set[str]:
+        """The files whose diagnostics bear on the verdicts."""
+        return {each.path for each in self.uses if each in self.symbol.references}
 
-    def _shows_signature(self, uses: list[Occurrence]) -> bool:
+    def judgements(self, diagnostics: FileDiagnostics, is_changed: bool) -> dict[Occurrence, Judgement]:
+        if self._hiding and self._shows_signature():
+            self._hiding = None
+        errors = {
+            each: error_at(self._index.rules, each, diagnostics) for each in self.uses if each in self.symbol.references
+        }
+        return {
+            each: errors.get(each) or self._judgement(each, each.path in diagnostics, is_changed) for each in self.uses
+        }
+
+    def _shows_signature(self) -> bool:
         """Whether the decorators are typed so well that the server still sees the parameters at a call."""
-        call = next((each for each in uses if each.arguments and each in self._symbol.own), None)
+        call = next((each for each in self.uses if each.arguments and each in self.symbol.references), None)
         if call is None or self._parameters is None:
             return False
-        (hover,) = self._symbol.witness.hovers([(call.path, call.start)])
+        (hover,) = self.symbol.analysis.hovers([(call.path, call.start)])
         signature = re.match(r"(?:[\w.\[\], ]*)\((.*)\) ->", hover)
-        names = [each.name for each in self._parameters.named if each.name not in self._survey.rules.selves]
+        names = [each.name for each in self._parameters.named if each.name not in self._index.rules.selves]
         words = re.findall(r"\w+|\.\.\.$|\*\*", signature[1]) if signature else ["..."]
         return set(names) <= set(words) and words != ["..."] and ("**" in words) == self._parameters.more_keywords
 
-    def _ruling(self, use: Occurrence, is_checked: bool, is_changed: bool) -> Ruling:
-        symbol = self._symbol
-        is_own = use in symbol.own
+    def _judgement(self, use: Occurrence, is_checked: bool, is_changed: bool) -> Judgement:
+        symbol = self.symbol
+        is_own = use in symbol.references
         misfit = self._misfit(use)
         if misfit and is_own and not self._hiding and self._reaches_definition(use):
-            return Ruling("broken", misfit)
+            return Judgement("broken", misfit)
         if not self._has_server or not is_own:
-            cause = symbol.doubt_about(use).reason if self._has_server else "no server checked it"
-            return Ruling("unknown", f"{cause}; it {misfit}" if misfit else cause)
+            cause = symbol.reason_for(use).text if self._has_server else "no server checked it"
+            return Judgement("unknown", f"{cause}; it {misfit}" if misfit else cause)
         if use.arguments is None:
-            if is_changed and self._survey.rules.lexical and self._parameters and not self._is_property:
-                return Ruling("unknown", "the function is passed on, so its calls cannot be seen")
-            return Ruling("ok", "imported" if use.role in ("import", "original") else "a reference")
+            if is_changed and self._parameters and not self._is_property:
+                return Judgement("unknown", "the function is passed on, so its calls cannot be seen")
+            return Judgement("ok", "imported" if use.role in ("import", "original") else "a reference")
         if self._hiding:
-            return Ruling("unknown", f"the decorator `{self._hiding}` hides the signature")
-        if not is_checked or use.path.endswith(tuple(self._survey.rules.unchecked_suffixes)):
-            return Ruling("unknown", "the server does not check calls in this file")
-        if use.arguments.spread and self._survey.rules.lexical:
-            return Ruling("unknown", "its arguments are unpacked at run time")
-        return Ruling("ok", "the arguments fit")
+            return Judgement("unknown", f"the decorator `{self._hiding}` hides the signature")
+        if not is_checked or use.path.endswith(tuple(self._index.rules.unchecked_suffixes)):
+            return Judgement("unknown", "the server does not check calls in this file")
+        if use.arguments.spread and self._index.rules.unchecked_spreads:
+            return Judgement("unknown", "its arguments are unpacked at run time")
+        return Judgement("ok", "the arguments fit")
 
     def _reaches_definition(self, use: Occurrence) -> bool:
         """As opposed to another member of its family, which may have other parameters."""
-        symbol = self._symbol
-        if symbol.reach != "member" or not (sites := symbol.definitions.get(use)):
+        symbol = self.symbol
+        if symbol.reach != "member" or not (locations := symbol.definitions.get(use)):
             return symbol.reach != "member" or use.binding == self._definition.binding
-        return self._definition in map(symbol.named_by, sites)
+        return self._definition in map(symbol.named_by, locations)
 
     def _misfit(self, use: Occurrence) -> str | None:
         """Why the call cannot fit, whichever way it is bound."""
         if self._parameters is None or use.arguments is None or self._is_overloaded or self._is_property:
             return None
-        is_method = self._definition.owner is not None and "staticmethod" not in self._decorators
-        ways = [int(is_method)]
-        if is_method and self._definition == self._symbol.origin and "classmethod" not in self._decorators:
-            receiver = text_of(self._survey.trail(use).receiver()) if use.role == "member" else "cls"
-            # `Base.method(self)` passes the instance itself.
-            if receiver == "cls" or (receiver.rpartition(".")[2].lstrip("_")[:1].isupper() and receiver[-1] != ")"):
-                ways.append(0)
+        ways = self._support.implicit_arguments(self._definition, use)
         misfits = [self._parameters.misfit(use.arguments, implicit) for implicit in ways]
         return misfits[-1] if all(misfits) else None
+
+
+def usages(index: NameIndex, analysis: Analysis, origins: list[Occurrence]) -> list[Usage]:
+    """A definition is also used through its aliases, and a constructor through calls of its class."""
+    origin = origins[0]
+    if index.name in index.rules.constructors and origin.owner is not None:
+        return _of_constructor(index, analysis, origin)
+    symbol = Tracer(index, analysis, origins).symbol
+    found = [Usage(symbol, _uses_of(symbol))]
+    for alias in filter(None, (_alias(symbol, each) for each in found[0].uses)):
+        local = NameIndex(index.snapshot, index.rules, alias.name, [alias.occurrence.path])
+        aliased = Tracer(local, analysis, [alias.occurrence]).symbol
+        uses = [each for each in _uses_of(aliased) if each in aliased.references or each.role != "member"]
+        found.append(Usage(aliased, uses, origin))
+    return found
+
+
+def _alias(symbol: Symbol, use: Occurrence) -> Target | None:
+    """The name that `import … as` gives it."""
+    if use.role not in ("original", "import", "name") or use not in symbol.references:
+        return None
+    rest = symbol.index.around(use)[1]
+    if rest.split()[:1] != ["as"]:
+        return None
+    offset = use.end + len(rest) - len(rest.lstrip()[2:].lstrip())
+    alias = target_at(use.path, symbol.index.document(use.path), offset)
+    return alias if alias and alias.name != symbol.index.name and alias.occurrence.role == "variable" else None
+
+
+def _of_constructor(index: NameIndex, analysis: Analysis, constructor: Occurrence) -> list[Usage]:
+    own = Symbol(index, analysis, constructor)
+    found: list[Usage] = []
+    for path, offset in _constructed_by(own):
+        if target := target_at(path, index.document(path), offset):
+            named = target.name_index(index.snapshot)
+            for usage in usages(named, analysis, [target.occurrence]):
+                calls = [each for each in usage.uses if each.arguments]
+                found.append(Usage(usage.symbol, calls, constructor))
+    # Whoever calls it by its own name, as a subclass does, also names one of those classes.
+    paths = {path for usage in found for path in usage.symbol.index.by_path}
+    direct = Tracer(NameIndex(index.snapshot, index.rules, index.name, sorted(paths)), analysis, [constructor]).symbol
+    calls = [each for each in _uses_of(direct) if each in direct.references or _is_on_class(direct, each)]
+    return [*found, Usage(direct, calls)]
+
+
+def _is_on_class(symbol: Symbol, use: Occurrence) -> bool:
+    return not text_of(symbol.index.ancestry(use).receiver()).startswith("super(")
+
+
+def _constructed_by(constructor: Symbol) -> list[tuple[str, int]]:
+    """Its class, and the subclasses that have no constructor of their own."""
+    origin, hierarchy = constructor.origin, constructor.hierarchy
+    assert origin.owner is not None
+    classes = [(origin.path, origin.owner)]
+    hierarchy.add(classes)
+    for place in classes:
+        heirs = (each for each in hierarchy.descendants if place in hierarchy.bases[each][:1] and each not in classes)
+        texts = ((each, hierarchy.class_at(each)) for each in heirs)
+        classes += [each for each, text in texts if text and constructor.index.name not in text.members]
+    return classes
+
+
+def paths_of(found: Iterable[Usage]) -> set[str]:
+    return {path for usage in found for path in usage.paths()}
+
+
+def judgements_of(
+    found: Iterable[Usage], diagnostics: FileDiagnostics, is_changed: bool = True
+) -> dict[Occurrence, Judgement]:
+    return {use: judgement for usage in found for use, judgement in usage.judgements(diagnostics, is_changed).items()}

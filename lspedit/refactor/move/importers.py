@@ -1,46 +1,61 @@
 """A move takes its importers along, or lists what may still refer to the old place."""
 
 from collections import defaultdict
+from functools import partial
 
 from msgspec.structs import replace
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.protection import protection
-from lspedit.pipeline.call import Call, place_now
+from lspedit.lsp.answers import has_capability
+from lspedit.lsp.uris import uri_of
+from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import move_back
-from lspedit.refactor.move.by_name import named_references
-from lspedit.refactor.move.by_path import path_references
-from lspedit.refactor.move.by_server import with_server_edits
-from lspedit.refactor.move.relocation import Reference, Relocation
-from lspedit.refactor.python.moves import python_references
+from lspedit.refactor.model.relocation import Reference, Relocation
+from lspedit.refactor.move.file_references import named_references, path_references
+from lspedit.refactor.move.move_rules import move_rules
+from lspedit.refactor.registry import SUPPORTS
+from lspedit.refactor.sessions import open_session, settled_change
+from lspedit.refactor.unresolved import UnresolvedQuestion, Wording
 from lspedit.results import Place, Refusal
 from lspedit.text.change import Change, FileChange, in_order
 from lspedit.text.compose import composed
-from lspedit.text.document import Edit
+from lspedit.text.document import Edit, readable
 
-Row = tuple[Place, list[Reference]]
+_WORDING = Wording(
+    verb="update",
+    unlisted='{!r} is not a "path:line" that this move leaves unresolved. Copy it from a row.',
+    manual="lspedit cannot update {}.",
+)
 
 
-def with_importers(call: Call, change: Change, unresolved: Unresolved, asks_servers: bool = True) -> Proposal:
+_Row = tuple[Place, list[Reference]]
+
+
+def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers: bool = True) -> Proposal:
     """`change` with the edits that its moves call for in other files, and in the moved ones."""
     in_place = Change(tuple(replace(file, moved_to=None) for file in change.files))
     edited = replace(call, snapshot=call.snapshot.after(in_place))
     move = Relocation(edited.snapshot, {file.path: file.moved_to for file in change.files if file.moved_to})
-    found = [*python_references(move), *path_references(move), *named_references(move)]
+    found = [each for support in SUPPORTS.values() for each in support.move_references(move)]
+    found += [*path_references(move), *named_references(move)]
     if asks_servers:
-        found = with_server_edits(edited, move, found)
+        found = _with_server_edits(edited, move, found)
     found = [_unless_protected(move, each) for each in found if not move.is_idle(each)]
 
-    doubts = _rows(move, in_place, [each for each in found if each.standing == "unresolved"])
-    chosen = _chosen(call, doubts, unresolved)
-    applied = [each for each in found if each.standing == "certain"] + [each for _, row in chosen for each in row]
-    mentions = _rows(move, in_place, [each for each in found if each.standing == "mention"])
-    settled = {(place.path, place.line) for place, _ in chosen}
-    left = [place for place, _ in doubts if (place.path, place.line) not in settled]
+    rows = _rows(move, in_place, [each for each in found if each.certainty == "unresolved"])
+    manual = {(place.path, place.line) for place, row in rows if any(each.new is None for each in row)}
+    question = UnresolvedQuestion(_WORDING, [place for place, _ in rows], manual)
+    if rows and answer is None:
+        raise question.refusal(f"The move may break {len(rows)} place(s) that lspedit does not update unasked.")
+    chosen = question.chosen(call, answer) if rows else set()
+    applied = [each for each in found if each.certainty == "certain"]
+    applied += [each for place, row in rows if (place.path, place.line) in chosen for each in row]
+    mentions = _rows(move, in_place, [each for each in found if each.certainty == "mention"])
     return Proposal(
         composed(in_place, _as_change(move, applied)),
-        unresolved=left or None,
+        unresolved=[place for place, _ in rows if (place.path, place.line) not in chosen] or None,
         mentions=[place for place, _ in mentions] or None,
         searched=True,
     )
@@ -48,12 +63,12 @@ def with_importers(call: Call, change: Change, unresolved: Unresolved, asks_serv
 
 def _unless_protected(move: Relocation, reference: Reference) -> Reference:
     path = reference.path
-    if reference.standing != "mention" and protection(path, move.document(path), move.snapshot.configuration):
-        return reference._replace(standing="unresolved", new=None, reason="its file is generated or protected")
+    if reference.certainty != "mention" and protection(path, move.document(path), move.snapshot.configuration):
+        return reference._replace(certainty="unresolved", new=None, reason="its file is generated or protected")
     return reference
 
 
-def _rows(move: Relocation, in_place: Change, references: list[Reference]) -> list[Row]:
+def _rows(move: Relocation, in_place: Change, references: list[Reference]) -> list[_Row]:
     """The references of each line, which is numbered as it was before the call."""
     by_line: dict[tuple[str, int], list[Reference]] = defaultdict(list)
     for each in references:
@@ -61,46 +76,6 @@ def _rows(move: Relocation, in_place: Change, references: list[Reference]) -> li
     rows = [(Place(*line, reason=row[0].reason or None), row) for line, row in sorted(by_line.items())]
     move_back((place for place, _ in rows), in_place)
     return rows
-
-
-def _chosen(call: Call, doubts: list[Row], answer: Unresolved) -> list[Row]:
-    """The doubtful lines that the caller wants updated."""
-    if not doubts or answer == "leave":
-        return []
-    if answer is None:
-        raise _incomplete(doubts, f"The move may break {len(doubts)} place(s) that lspedit does not update unasked.")
-    chosen = doubts if answer == "rename" else _rows_named(call, doubts, answer)
-    if stuck := [f"{place.path}:{place.line}" for place, row in chosen if not _can_update(row)]:
-        raise _incomplete(doubts, f"lspedit cannot update {', '.join(stuck[:5])}.")
-    return chosen
-
-
-def _can_update(row: list[Reference]) -> bool:
-    return all(each.new is not None for each in row)
-
-
-def _rows_named(call: Call, doubts: list[Row], places: list[str]) -> list[Row]:
-    by_line = {(place.path, place.line): (place, references) for place, references in doubts}
-    chosen, paths = {}, {path for path, _ in by_line}
-    for named in places:
-        if (line := place_now(call, named, paths)) is None or line not in by_line:
-            message = f'{named!r} is not a "path:line" that this move leaves unresolved. Copy it from a row.'
-            raise Refusal("invalid", message)
-        chosen[line] = by_line[line]
-    return list(chosen.values())
-
-
-def _incomplete(doubts: list[Row], cause: str) -> Refusal:
-    updatable = [_can_update(row) for _, row in doubts]
-    for (place, _), can in zip(doubts, updatable, strict=True):
-        place.reason = f"{place.reason}{'' if can or not any(updatable) else '; edit it yourself'}"
-    if all(updatable):
-        advice = 'Call again with `unresolved`: "rename" to update them all, a list of "path:line"s, or "leave".'
-    elif any(updatable):
-        advice = 'Call again with `unresolved`: a list of the "path:line"s to update, or "leave".'
-    else:
-        advice = 'Call again with `unresolved: "leave"`, and with the edits that they need.'
-    return Refusal("incomplete", f"{cause} {advice}", unresolved=[place for place, _ in doubts])
 
 
 def _as_change(move: Relocation, references: list[Reference]) -> Change:
@@ -113,3 +88,49 @@ def _as_change(move: Relocation, references: list[Reference]) -> Change:
         for path, found in edits.items()
     )
     return Change(tuple(files))
+
+
+def _with_server_edits(call: Call, move: Relocation, found: list[Reference]) -> list[Reference]:
+    """A server's edit settles an unresolved reference and gives way to a certain one, so nothing is edited twice."""
+    by_path: dict[str, list[Reference]] = defaultdict(list)
+    for each in found:
+        by_path[each.path].append(each)
+    by_family: dict[str, list[str]] = defaultdict(list)
+    for old in move.moved:
+        if (rules := move_rules(old)).asks_server:
+            by_family[rules.family].append(old)
+    for olds in by_family.values():
+        try:
+            change = _server_change(call, move, olds)
+        except Refusal as refusal:
+            if refusal.code not in ("no_server", "incomplete"):
+                raise
+            # With no server, text alone decides. One that fails may have known more.
+            if refusal.code == "incomplete":
+                by_path[olds[0]].append(Reference(olds[0], 0, 0, None, "unresolved", refusal.message))
+            continue
+        for file in change.files:
+            known = by_path[file.path]
+            offered = [Reference(file.path, start, end, readable(new)) for start, end, new in file.edits]
+            certain = [each for each in known if each.certainty == "certain"]
+            accepted = [edit for edit in offered if not any(_meet(edit, each) for each in certain)]
+            unsettled = [each for each in known if not any(_meet(edit, each) for edit in accepted)]
+            by_path[file.path] = unsettled + accepted
+    return [each for references in by_path.values() for each in references]
+
+
+def _meet(one: Reference, other: Reference) -> bool:
+    return one.start <= other.end and other.start <= one.end
+
+
+def _server_change(call: Call, move: Relocation, olds: list[str]) -> Change:
+    files = [
+        {"oldUri": uri_of(call.root.absolute(old)), "newUri": uri_of(call.root.absolute(move.moved[old]))}
+        for old in olds
+    ]
+    with open_session(call, olds[0]) as session:
+        if not has_capability(session.capabilities, "workspace", "fileOperations", "willRename"):
+            return Change()
+        session.show({old: move.document(old) for old in olds})
+        ask = partial(session.request, "workspace/willRenameFiles", {"files": files})
+        return settled_change(call, session, set(olds), ask)

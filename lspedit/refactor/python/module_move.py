@@ -7,8 +7,15 @@ from functools import cached_property
 from posixpath import basename, commonpath, dirname
 from typing import NamedTuple
 
-from lspedit.refactor.move.relocation import Relocation
-from lspedit.refactor.python.layout import Found, Layout, is_within, location_of, parts_under
+from lspedit.refactor.model.relocation import Relocation
+from lspedit.refactor.python.resolver import (
+    ImportResolver,
+    Resolution,
+    is_within,
+    location_of,
+    parts_under,
+    relative_location,
+)
 from lspedit.refactor.python.statements import ModuleName, statements_in
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import find_occurrences
@@ -23,7 +30,7 @@ class Spelling(NamedTuple):
     is_certain: bool = True
 
 
-def is_source(path: str) -> bool:
+def is_python(path: str) -> bool:
     return (language := language_for(path)) is not None and language.name == "python"
 
 
@@ -31,7 +38,7 @@ class ModuleMove:
     def __init__(self, move: Relocation) -> None:
         self.move = move
         self._root = move.snapshot.root.path
-        self.before, self.after = Layout(self._root, move.before), Layout(self._root, move.after)
+        self.before, self.after = ImportResolver(self._root, move.before), ImportResolver(self._root, move.after)
         self.moved: dict[str, str] = {}
         """By location. A stub that leaves its module behind moves no module."""
         for old, new in move.moved.items():
@@ -48,7 +55,7 @@ class ModuleMove:
         self.neighbours = [
             path
             for path in (move.before if packages else ())
-            if is_source(path) and not packages.isdisjoint(self.before.upward(self.absolute(path)))
+            if is_python(path) and not packages.isdisjoint(self.before.upward(self.absolute(path)))
         ]
         """Files that may reach a moved package by dots alone."""
 
@@ -63,22 +70,22 @@ class ModuleMove:
         paths = ((location + suffix)[len(self._root) + 1 :] for suffix in suffixes)
         return next((path for path in paths if path in self.move.before), None)
 
-    def locate(self, name: ModuleName, path: str) -> Found | None:
+    def resolve(self, name: ModuleName, path: str) -> Resolution | None:
         """What an import in a file meant before the move."""
         if name.level:
-            location = _from_dots(name, self.absolute(path))
-            # One that fits only the new place was written for it, by this very call.
-            is_new = not self.before.has(location) and self.after.has(_from_dots(name, self._final_file(path)))
-            return None if is_new else Found(location, None)
-        return self.before.locate(name.parts, self.absolute(path)) or self._guessed(name.parts)
+            location = relative_location(name, self.absolute(path))
+            # An import that fits only the new place was written for it, by the call that moves the file.
+            is_new = not self.before.has(location) and self.after.has(relative_location(name, self._final_file(path)))
+            return None if is_new else Resolution(location, None)
+        return self.before.resolve(name, self.absolute(path)) or self._guessed(name.parts)
 
-    def _guessed(self, parts: Sequence[str]) -> Found | None:
+    def _guessed(self, parts: Sequence[str]) -> Resolution | None:
         """A moved module that has this name if some unusual folder is on the module path."""
         tail = "/" + "/".join(parts)
         for location in self._by_last_part.get(parts[-1], ()) if parts[0] not in sys.stdlib_module_names else ():
             base = location.removesuffix(tail)
             if base != location and base not in self.before.packages and is_within(base, self._root):
-                return Found(location, base, is_certain=False)
+                return Resolution(location, base, is_certain=False)
         return None
 
     def may_alias(self, name: ModuleName) -> bool:
@@ -104,7 +111,7 @@ class ModuleMove:
             sources = [
                 found.location
                 for statement, item in imports
-                if statement.source and item.name in (name, "*") and (found := self.locate(statement.source, init))
+                if statement.source and item.name in (name, "*") and (found := self.resolve(statement.source, init))
             ]
             if package not in sources and self._defines(init, name):
                 return None
@@ -118,7 +125,7 @@ class ModuleMove:
             (each.declares or each.role == "import") and each.binding and not each.binding.labels for each in found
         )
 
-    def spell(self, found: Found, written: ModuleName, path: str, as_member: bool = False) -> Spelling | None:
+    def spell(self, found: Resolution, written: ModuleName, path: str, as_member: bool = False) -> Spelling | None:
         """How a file names a module after the move. `as_member` asks for a name whose last part is the module's own."""
         if path not in self.move.moved and found.location not in self.moved:
             return Spelling(written)
@@ -133,7 +140,7 @@ class ModuleMove:
                 return Spelling(name) if self._survives(found.location) else None
         for base, is_certain in self._bases(found, path):
             if parts := parts_under(target, base):
-                now = self.after.locate(parts, importer)
+                now = self.after.resolve(ModuleName(0, tuple(parts)), importer)
                 leads_there = (
                     now.location == target if now else not self.before.has(found.location) or not found.is_certain
                 )
@@ -150,7 +157,7 @@ class ModuleMove:
     def _final_file(self, path: str) -> str:
         return self.absolute(self.move.final(path))
 
-    def _bases(self, found: Found, path: str) -> Iterator[tuple[str, bool]]:
+    def _bases(self, found: Resolution, path: str) -> Iterator[tuple[str, bool]]:
         """The bases from which to name a module, the best first, each with whether it is sure to be on the path."""
         target, usual = self.final(found.location), self.after.usual_bases
         own = self.after.base_of(dirname(self._final_file(path)))
@@ -170,7 +177,7 @@ class ModuleMove:
     @cached_property
     def _taken_from(self) -> set[tuple[str, str]]:
         taken = set()
-        for path in filter(is_source, self.mentioning):
+        for path in filter(is_python, self.mentioning):
             document = self.move.document(path)
             taken |= {(readable(owner), readable(name)) for owner, name in _ATTRIBUTE.findall(document.data)}
             for statement in statements_in(path, document):
@@ -183,9 +190,3 @@ class ModuleMove:
         module = basename(location_of(self.absolute(path)))
         is_package = basename(path).startswith("__init__.")
         return is_package or not self._taken_from.isdisjoint([(module, name), (module, "*")])
-
-
-def _from_dots(name: ModuleName, importer: str) -> str:
-    for _ in range(name.level):
-        importer = dirname(importer)
-    return "/".join([importer, *name.parts])

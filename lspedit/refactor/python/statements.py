@@ -26,6 +26,10 @@ class ModuleName(NamedTuple):
     def __str__(self) -> str:
         return "." * self.level + ".".join(self.parts)
 
+    @staticmethod
+    def absolute(dotted: str) -> "ModuleName":
+        return ModuleName(0, tuple(dotted.split(".")))
+
     def child(self, name: str) -> "ModuleName":
         return ModuleName(self.level, (*self.parts, name))
 

@@ -1,24 +1,30 @@
 """From what a caller points at to the declaration that it means."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from lspedit.arguments import Callers, Rename, line_or_name
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call, line_now
 from lspedit.pipeline.staleness import require_current
-from lspedit.refactor.references.survey import Survey
-from lspedit.refactor.references.symbol import Symbol
-from lspedit.refactor.references.witness import Witness
-from lspedit.refactor.sessions import open_session
+from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.model.name_index import NameIndex
+from lspedit.refactor.model.symbol import Symbol
 from lspedit.results import Code, Refusal
 from lspedit.syntax.blocks.find import Block, find_block, find_blocks
 from lspedit.syntax.blocks.members import CALLABLE_KINDS
-from lspedit.syntax.names.occurrences import TEXT, Occurrence, code_rules, find_occurrences, names_on, trail_to
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.occurrences import (
+    TEXT,
+    Occurrence,
+    ancestry_at,
+    code_rules,
+    find_occurrences,
+    has_exact_binding,
+    names_on,
+)
 from lspedit.syntax.names.rules import Rules
-from lspedit.syntax.names.trail import text_of
 from lspedit.syntax.parsing import Parsed
 from lspedit.text.document import Document
 
@@ -28,12 +34,12 @@ class Target(NamedTuple):
     occurrence: Occurrence
     rules: Rules
 
-    def survey(self, snapshot: Snapshot) -> Survey:
-        binding, path = self.occurrence.binding, self.occurrence.path
-        same = [each for each in Survey(snapshot, self.rules, self.name, [path]).code if each.binding == binding]
-        is_private = all(each.role not in ("parameter", "import") for each in same)
-        stays_in_file = self.rules.lexical and binding is not None and binding.reach == "local" and is_private
-        return Survey(snapshot, self.rules, self.name, [path] if stays_in_file else None)
+    def name_index(self, snapshot: Snapshot) -> NameIndex:
+        """Of the whole workspace, unless the name is a local variable that no other file can reach."""
+        binding, in_file = self.occurrence.binding, NameIndex(snapshot, self.rules, self.name, [self.occurrence.path])
+        is_local = binding and binding.reach == "local" and has_exact_binding(self.rules, self.occurrence)
+        is_shared = any(each.role in ("parameter", "import") for each in in_file.code if each.binding == binding)
+        return in_file if is_local and not is_shared else NameIndex(snapshot, self.rules, self.name)
 
 
 def find_target(call: Call, arguments: Rename | Callers) -> Target:
@@ -46,7 +52,7 @@ def find_target(call: Call, arguments: Rename | Callers) -> Target:
         raise Refusal("no_server", f"{path} is not code in a language that lspedit knows. Edit it with `write`.")
     if isinstance(at, int):
         return _on_line(path, document, rules, line_now(call, path, at), arguments.name)
-    parsed = trail_to(path, document, 0).parsed
+    parsed = ancestry_at(path, document, 0).parsed
     try:
         block = _one_symbol(parsed, at)
     except Refusal as refusal:
@@ -72,7 +78,7 @@ def target_at(path: str, document: Document, offset: int) -> Target | None:
     """The identifier that holds an offset or ends at it."""
     if rules := code_rules(path):
         for start in (offset, max(offset - 1, 0)):
-            leaf = trail_to(path, document, start).leaf
+            leaf = ancestry_at(path, document, start).leaf
             name = "" if leaf.child_count else text_of(leaf)
             for each in find_occurrences(path, document, name) if name.strip() else ():
                 if each.start == leaf.start_byte and each.role not in TEXT:
@@ -121,45 +127,33 @@ def _on_line(path: str, document: Document, rules: Rules, line: int, name: str |
     return Target(name, next((each for each in names[name] if each.declares), names[name][0]), rules)
 
 
-@contextmanager
-def witness_for(call: Call, path: str) -> Iterator[tuple[Witness, Refusal | None]]:
-    """With the reason, where it has no server behind it."""
-    with ExitStack() as stack:
-        session, absence = None, None
-        try:
-            session = stack.enter_context(open_session(call, path))
-        except Refusal as refusal:
-            if refusal.code != "no_server":
-                raise
-            absence = refusal
-        yield Witness(call.snapshot, session), absence
-
-
-def origins_of(survey: Survey, witness: Witness, pointed_at: Occurrence) -> list[Occurrence]:
+def origins_of(index: NameIndex, analysis: Analysis, pointed_at: Occurrence) -> list[Occurrence]:
     """The declarations that an occurrence leads to; itself, where nothing can be asked."""
-    if pointed_at.path not in survey.by_path:
+    if pointed_at.path not in index.by_path:
         raise Refusal(
             "outside",
             f"{pointed_at.path} is among dependencies or build output, where lspedit does not search for uses. "
             "Name a symbol of this project, or make that folder the root.",
         )
-    target = next(each for each in survey.by_path[pointed_at.path] if each.start == pointed_at.start)
-    group = [target, *survey.group(target)]
+    target = next(each for each in index.by_path[pointed_at.path] if each.start == pointed_at.start)
+    group = [target, *index.group(target)]
     # A variable that rebinds a parameter is that parameter.
     declared = min((each for each in group if each.declares), key=lambda each: each.role != "parameter", default=None)
-    if declared or not witness.offers("definition"):
+    if declared or not analysis.offers("definition"):
         return [declared or target]
-    witness.show(survey.by_path)
-    (sites,) = witness.locate("definition", [target]).values()
-    if named := list(filter(None, map(Symbol(survey, witness, target).named_by, sites))):
+    analysis.show(index.by_path)
+    (locations,) = analysis.locate("definition", [target]).values()
+    if named := list(filter(None, map(Symbol(index, analysis, target).named_by, locations))):
         return named
-    if alias := next((each for each in survey.by_path[target.path] if each.declares and sites), None):
+    if alias := next((each for each in index.by_path[target.path] if each.declares and locations), None):
         return [alias]
-    place = f"{target.path}:{target.line}: `{survey.name}`"
-    if sites and all(site.is_outside for site in sites):
+    place = f"{target.path}:{target.line}: `{index.name}`"
+    if locations and all(location.is_outside for location in locations):
         raise Refusal(
-            "outside", f"{place} is defined outside the root, in {sites[0].path}. Name a symbol of this project."
+            "outside", f"{place} is defined outside the root, in {locations[0].path}. Name a symbol of this project."
         )
-    if target.role == "module" or any(survey.name in os.path.splitext(site.path)[0].split("/") for site in sites):
+    if target.role == "module" or any(
+        index.name in os.path.splitext(location.path)[0].split("/") for location in locations
+    ):
         raise Refusal("invalid", f"{place} is a module. To rename it, use `write` with the op `move_file`.")
     raise Refusal("not_found", f"{place} has no definition that the server can find. Point at the definition itself.")

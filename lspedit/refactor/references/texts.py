@@ -5,13 +5,12 @@ import re
 from functools import cached_property
 
 from lspedit.documents.search import files_containing
-from lspedit.refactor.python.examples import Examples
-from lspedit.refactor.references.reflection import reflective_files
-from lspedit.refactor.references.survey import is_test
-from lspedit.refactor.references.symbol import Doubt, Symbol
+from lspedit.refactor.model.name_index import is_test
+from lspedit.refactor.model.symbol import Reason, Symbol
+from lspedit.refactor.references.implicit_uses import reflective_files
+from lspedit.syntax.names.ancestry import Ancestry, text_of
 from lspedit.syntax.names.occurrences import Occurrence, code_rules
 from lspedit.syntax.names.rules import begins, found
-from lspedit.syntax.names.trail import Trail, text_of
 from lspedit.text.document import readable
 
 _PROSE_FILE = re.compile(r"\.(md|markdown|rst|txt|adoc|org|tex|po|pot|log|csv|tsv|patch|diff|lock|\d)$|(^|/)[A-Z_-]+$")
@@ -22,62 +21,66 @@ _QUALIFIER = re.compile(r"((?:[\w/]+(?:\.|::?))*[\w}]*)(\.|::?)$")
 _VALUE_START = re.compile(r"""(^|["'=:,\[>]|^\s*-)\s*$""")
 _VALUE_END = re.compile(r"""\s*($|["',\]<#])""")
 _ATTRIBUTE = re.compile(r"[\w)\]}]\.$")
+_LONGEST_EXAMPLE = 200
+_IN_COMMENT = re.compile(r"""([^'"#]|'[^']*'|"[^"]*")*#""")
 
 
-class TextJudge:
+class TextClassifier:
     def __init__(self, symbol: Symbol) -> None:
         self._symbol = symbol
-        self._survey = symbol.survey
-        self._rules = symbol.survey.rules
+        self._index = symbol.index
+        self._rules = symbol.index.rules
+        self._strings = symbol.index.rules.strings
         self._is_member = symbol.reach == "member"
         self._qualifiers = symbol.module_names() | symbol.class_names()
         self._is_unique = symbol.is_unique()
-        is_compound = re.search("[a-z0-9][_A-Z]", symbol.survey.name) is not None
+        is_compound = re.search("[a-z0-9][_A-Z]", symbol.index.name) is not None
         self._is_distinctive = symbol.is_class or (is_compound and self._is_unique)
-        self._in_template = Doubt("a template uses this name", self._is_unique)
-        self.examples = Examples(symbol)
+        self._in_template = Reason("a template uses this name", self._is_unique)
 
-    def doubt(self, each: Occurrence) -> Doubt | None:
-        """None for a mention."""
-        before, after = self._survey.around(each)
+    def reason(self, each: Occurrence) -> Reason | None:
+        """Why it may be a use, or None for a mention."""
+        before, after = self._index.around(each)
         if self._symbol.reach == "local":
-            return self._as_keyword(each, after) if self._symbol.is_parameter and self._rules.lexical else None
-        if doubt := self.examples.doubt(each):
-            return doubt
-        if self._survey.is_kin(each.path):
+            return (
+                self._as_keyword(each, after) if self._symbol.is_parameter and "keyword" in self._rules.roles else None
+            )
+        if reason := self._in_example(each):
+            return reason
+        if self._index.is_same_language(each.path):
             if each.role == "string":
                 return self._in_string(each)
-            return Doubt("a directive") if begins(self._rules.strings.directive, before.lstrip()) else None
+            return Reason("a directive") if begins(self._strings.directive, before.lstrip()) else None
         if code_rules(each.path):
             is_use = each.role == "string" and self._is_qualified(before)
-            return Doubt("its dotted path, in another language") if is_use else None
+            return Reason("its dotted path, in another language") if is_use else None
         return self._in_other_file(each.path, before, after)
 
-    def _as_keyword(self, each: Occurrence, after: str) -> Doubt | None:
+    def _as_keyword(self, each: Occurrence, after: str) -> Reason | None:
         if each.path not in self._callers_files:
             return None
         if after.startswith("="):
-            return self.examples.doubt(each)
-        is_key = each.role == "string" and text_of(self._survey.trail(each).leaf) == self._survey.name
-        return Doubt("a string that may be passed as its keyword", is_likely=False) if is_key else None
+            return self._in_example(each)
+        is_key = each.role == "string" and text_of(self._index.ancestry(each).leaf) == self._index.name
+        return Reason("a string that may be passed as its keyword", is_likely=False) if is_key else None
 
     @cached_property
     def _callers_files(self) -> set[str]:
         """Those that name the parameter's function, or the class that it constructs."""
         origin = self._symbol.origin
-        function, owner = self._survey.trail(origin).function_name(), self._survey.owner(origin)
+        function, owner = self._index.ancestry(origin).function_name(), self._index.owner(origin)
         name = owner.name if owner and function in self._rules.constructors else function
-        return {path for path in self._survey.paths if name.encode() in self._survey.document(path).data}
+        return {path for path in self._index.paths if name.encode() in self._index.document(path).data}
 
     def _is_qualified(self, before: str) -> bool:
         qualifier = _QUALIFIER.search(before)
         return qualifier is not None and not self._qualifiers.isdisjoint(re.split(r"\W+", qualifier[1]))
 
-    def _in_other_file(self, path: str, before: str, after: str) -> Doubt | None:
+    def _in_other_file(self, path: str, before: str, after: str) -> Reason | None:
         if os.path.splitext(path)[1] in self._rules.components:
             is_prose = _SENTENCE.search(before + after) and not _TEMPLATE_OPEN.search(before) and after[:1] != "("
             reason = "in a page or component that the server does not read"
-            return None if is_prose else Doubt(reason, self._is_unique)
+            return None if is_prose else Reason(reason, self._is_unique)
         is_template = bool(_TEMPLATE_OPEN.search(before)) and before.endswith(".") == self._is_member
         if _PROSE_FILE.search(path):
             return self._in_template if is_template and path.endswith(".txt") else None
@@ -86,43 +89,43 @@ class TextJudge:
         if before.lstrip().startswith(("#", ";", "//", "<!--")):
             return None
         if self._is_qualified(before):
-            return Doubt("its dotted path")
+            return Reason("its dotted path")
         is_called = after.startswith("(") and before.endswith(".") == self._is_member and not _SENTENCE.search(before)
         if is_called or path in self._importing_scripts:
-            return Doubt("code in a file that the server does not read", self._is_unique)
+            return Reason("code in a file that the server does not read", self._is_unique)
         if _CONFIGURATION.search(path) and _VALUE_START.search(before) and _VALUE_END.match(after):
-            return Doubt("a value in configuration", is_likely=False)
+            return Reason("a value in configuration", is_likely=False)
         return None
 
     @cached_property
     def _importing_scripts(self) -> set[str]:
         """Notebooks, Cython sources and scripts without a suffix that import the name."""
-        statement = re.compile(rf"\bimport [\w, (]*\b{re.escape(self._survey.name)}\b".encode())
-        unread = (path for path in self._survey.paths if code_rules(path) is None and not self._is_member)
-        return {path for path in unread if statement.search(self._survey.document(path).data)}
+        statement = re.compile(rf"\bimport [\w, (]*\b{re.escape(self._index.name)}\b".encode())
+        unread = (path for path in self._index.paths if code_rules(path) is None and not self._is_member)
+        return {path for path in unread if statement.search(self._index.document(path).data)}
 
-    def _in_string(self, each: Occurrence) -> Doubt | None:
-        trail = self._survey.trail(each)
-        data = self._survey.document(each.path).data
-        start, end = max(trail.leaf.start_byte, each.start - 200), min(trail.leaf.end_byte, each.end + 200)
+    def _in_string(self, each: Occurrence) -> Reason | None:
+        ancestry = self._index.ancestry(each)
+        data = self._index.document(each.path).data
+        start, end = max(ancestry.leaf.start_byte, each.start - 200), min(ancestry.leaf.end_byte, each.end + 200)
         before = readable(data[start : each.start]).rpartition("\n")[2].rpartition("\\n")[2]
         after = readable(data[each.end : end]).partition("\n")[0].partition("\\n")[0]
-        if (start, end) == (each.start, each.end) or self._is_list_of_names(trail, before + after):
-            return self._bare_string(each, trail)
+        if (start, end) == (each.start, each.end) or self._is_list_of_names(ancestry, before + after):
+            return self._bare_string(each, ancestry)
         is_prose = _SENTENCE.search(f"{before}\0{after}") is not None
         if self._is_qualified(before) and not is_prose:
-            return Doubt("its dotted path")
-        if self._rules.lexical and is_test(each.path) and self._may_be_printed(before, after):
-            return Doubt("a test may compare this with the symbol's own name", self._is_distinctive)
+            return Reason("its dotted path")
+        if self._strings.own_name and is_test(each.path) and self._may_be_printed(before, after):
+            return Reason("a test may compare this with the symbol's own name", self._is_distinctive)
         if _TEMPLATE_OPEN.search(before) and before.endswith(".") == self._is_member:
             return self._in_template
         reads_as_code = not is_prose or after.startswith("(")
-        if self._is_code(before, after) and reads_as_code and not found(self._rules.strings.inert, trail.callee()):
-            return Doubt("a string that may be code, or a format", self._is_distinctive)
+        if self._is_code(before, after) and reads_as_code and not found(self._strings.inert, ancestry.callee()):
+            return Reason("a string that may be code, or a format", self._is_distinctive)
         return None
 
     def _is_code(self, before: str, after: str) -> bool:
-        if "/" in before[-40:] or not (self._rules.lexical or before.endswith("{")):
+        if "/" in before[-40:] or not (self._strings.evaluated or before.endswith("{")):
             return False
         if self._is_member:
             return _ATTRIBUTE.search(before) is not None or before == "."
@@ -138,29 +141,69 @@ class TextJudge:
         is_cited = found(r"""(\w\\?\.|['"<]|function |method )$""", before) or begins(r"\\?\(|=", after)
         return self._symbol.is_class or is_cited
 
-    def _is_list_of_names(self, trail: Trail, rest: str) -> bool:
-        if not self._rules.lexical or not re.fullmatch(r"[\w\s,]*", rest):
+    def _is_list_of_names(self, ancestry: Ancestry, rest: str) -> bool:
+        if not self._strings.splitting or not re.fullmatch(r"[\w\s,]*", rest):
             return False
-        string = trail.steps[-1].node
-        is_split = trail.parsed.source.startswith(b".split(", string.end_byte)
-        return is_split or found(self._rules.strings.splitting, trail.callee())
+        string = ancestry.ancestors[-1].node
+        is_split = ancestry.parsed.source.startswith(b".split(", string.end_byte)
+        return is_split or found(self._strings.splitting, ancestry.callee())
 
-    def _bare_string(self, each: Occurrence, trail: Trail) -> Doubt | None:
-        strings, callee = self._rules.strings, trail.callee()
+    def _bare_string(self, each: Occurrence, ancestry: Ancestry) -> Reason | None:
+        strings, callee = self._strings, ancestry.callee()
         is_lookup = found(strings.lookups, callee)
-        doubt = Doubt("a string that is its name", is_likely=is_lookup or self._is_distinctive)
+        reason = Reason("a string that is its name", is_likely=is_lookup or self._is_distinctive)
         if self._is_member:
-            return doubt
-        if any(step.is_in(self._rules.nodes.attributes) for step in trail.outward()):
-            return doubt._replace(is_likely=True)
-        if not self._rules.lexical:
-            return doubt if is_lookup else None
+            return reason
+        if any(outer.is_in(self._rules.nodes.attributes) for outer in ancestry.outward()):
+            return reason._replace(is_likely=True)
+        if not self._strings.evaluated:
+            return reason if is_lookup else None
         if self._symbol.is_class or is_test(each.path) or (callee and not found(strings.inert, callee)):
-            return doubt
-        return doubt if self._has_reflection else None
+            return reason
+        return reason if self._has_reflection else None
 
     @cached_property
     def _has_reflection(self) -> bool:
         """Without it, no string can lead to a function or variable."""
-        own_name = self._rules.strings.own_name.encode()
-        return bool(reflective_files(self._survey) or files_containing(self._survey.snapshot, own_name))
+        own_name = self._strings.own_name.encode()
+        return bool(reflective_files(self._index) or files_containing(self._index.snapshot, own_name))
+
+    def _in_example(self, each: Occurrence) -> Reason | None:
+        """Tests run some examples in documentation: Python's doctests, and the fenced blocks of Rust's comments."""
+        if code_rules(each.path) and not self._index.is_same_language(each.path):
+            return None
+        before, after = self._index.around(each)
+        if self.is_example_code(each):
+            is_no_member = self._is_member and not before.endswith((".", "(", " ", ":", "'", '"'))
+            is_remark = self._strings.example and _IN_COMMENT.match(before.lstrip("\"' "))
+            return None if is_no_member or is_remark else Reason("in an example that tests may run", self._is_unique)
+        may_be_printed = self._symbol.is_class or after.startswith(("(", "=", " at "))
+        if self._strings.example and may_be_printed and self._follows_prompt(each):
+            return Reason("in the output of an example that tests may run")
+        return None
+
+    def is_example_code(self, each: Occurrence) -> bool:
+        line = self._line(each.path, each.line)
+        if begins(self._strings.example, line.lstrip("\"' ")):
+            return ">>>" in line or self._follows_prompt(each)
+        if each.role != "comment" or not begins(self._strings.fenced_comment, line):
+            return False
+        fences = []
+        for number in range(each.line - 1, 0, -1):
+            if not begins(self._strings.fenced_comment, above := self._line(each.path, number)):
+                break
+            fences += re.findall(r"```(.*)", above)
+        return len(fences) % 2 == 1 and not re.search("text|ignore|toml|json|sh", fences[0])
+
+    def _follows_prompt(self, each: Occurrence) -> bool:
+        """Whether a prompt stands above it, with no blank line between."""
+        for number in range(each.line - 1, max(each.line - _LONGEST_EXAMPLE, 0), -1):
+            line = self._line(each.path, number).strip()
+            if line.lstrip("\"'").startswith(">>>"):
+                return True
+            if not line or line.endswith(('"""', "'''", "```")):
+                break
+        return False
+
+    def _line(self, path: str, line: int) -> str:
+        return readable(self._index.document(path).line(line)[:400])

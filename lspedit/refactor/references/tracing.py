@@ -1,101 +1,194 @@
-"""Decides which occurrences in code belong to a symbol.
+"""Decides which occurrences in code are a symbol's references, and which are unresolved.
 
 Syntax settles what it can. The server is asked where each other occurrence is defined, so that one which it left
 out of its own rename is found, and one which it took in on a guess is not.
 """
 
+import os
+import re
 from collections.abc import Collection, Iterable
 
-from lspedit.refactor.references.doubts import note_doubts
-from lspedit.refactor.references.family import note_absent_interface, relatives
-from lspedit.refactor.references.survey import Survey
-from lspedit.refactor.references.symbol import Symbol
-from lspedit.refactor.references.witness import Site, Witness
+from lspedit.refactor.analysis import Analysis, Location
+from lspedit.refactor.language_support import LanguageSupport
+from lspedit.refactor.model.name_index import NameIndex
+from lspedit.refactor.model.symbol import Reason, Symbol
+from lspedit.refactor.registry import support_for
+from lspedit.syntax.names.ancestry import Ancestry, text_of
 from lspedit.syntax.names.occurrences import Occurrence
 
 
-def trace(
-    survey: Survey,
-    witness: Witness,
-    origins: list[Occurrence],
-    claimed: Collection[Occurrence] = (),
-) -> "Tracer":
-    """`claimed` are the occurrences that the server's own rename changes."""
-    tracer = Tracer(Symbol(survey, witness, origins[0]), claimed)
-    tracer.include(origins)
-    return tracer
-
-
 class Tracer:
-    def __init__(self, symbol: Symbol, claimed: Collection[Occurrence]) -> None:
-        self.symbol = symbol
-        self._claimed = claimed
-        self._borrowed: set[Site] = set()
-        survey = symbol.survey
-        self._takes_keywords = symbol.is_parameter or (symbol.reach == "member" and symbol.origin.role != "definition")
-        candidates = (each for found in survey.by_path.values() for each in found)
-        symbol.witness.show(survey.by_path)
-        symbol.locate([each for each in candidates if self._is_open(each)])
-
-    def _is_open(self, each: Occurrence) -> bool:
-        """Whether it may be the symbol, for all that syntax can tell."""
-        symbol, survey = self.symbol, self.symbol.survey
-        if each.role in ("comment", "module"):
-            return False
-        if not survey.rules.lexical:
-            return each.role != "string" and (symbol.reach != "local" or each.path == symbol.origin.path)
-        if each.role == "keyword":
-            return self._takes_keywords
-        if symbol.reach == "local":
-            return False
-        if symbol.reach == "member":
-            return each.role in ("member", "macro")
-        if each.role == "member":
-            return each.binding is None and not survey.trail(each).is_only_member()
-        return each.role in ("import", "original", "string", "macro") or not survey.binders(each)
+    def __init__(
+        self, index: NameIndex, analysis: Analysis, origins: list[Occurrence], edited: Collection[Occurrence] = ()
+    ) -> None:
+        """`origins` are the symbol's declarations, and `edited` what the server's own rename changes."""
+        self.symbol = Symbol(index, analysis, origins[0])
+        self._support = support_for(self.symbol)
+        self._edited = edited
+        self._foreign_definitions: set[Location] = set()
+        analysis.show(index.by_path)
+        code = (each for found in index.by_path.values() for each in found if each.role not in ("comment", "module"))
+        find_definitions(self.symbol, list(filter(self._support.needs_definition, code)))
+        self.include(origins)
 
     def include(self, occurrences: Iterable[Occurrence]) -> None:
-        """Take these as the symbol's own, with all that follows from that."""
+        """Take these as references, with all that follows from that."""
         symbol = self.symbol
-        found = [*occurrences, *filter(self._is_taken_on_trust, self._claimed)]
+        found = [*occurrences, *filter(self._support.is_vouched_for, self._edited)]
         while found:
-            fresh = symbol.survey.groups(found) - symbol.own
-            symbol.own |= fresh
-            found = [each for each in relatives(symbol, fresh) if each not in symbol.own]
+            fresh = symbol.index.groups(found) - symbol.references
+            symbol.references |= fresh
+            found = [each for each in _relatives(self._support, fresh) if each not in symbol.references]
             if not found:
                 self._note_foreign_imports()
-                found = [each for each in symbol.definitions if each not in symbol.own and self._is_own(each)]
-        note_absent_interface(symbol)
-        note_doubts(symbol)
-
-    def _is_taken_on_trust(self, each: Occurrence) -> bool:
-        """A server knows of ties between declarations, and of uses in comments, that no question reveals."""
-        if not self.symbol.survey.rules.lexical:
-            return each.declares or each not in self.symbol.definitions
-        if each.declares and each.binding:
-            return each.binding.reach == self.symbol.reach == "member" or not self.symbol.witness.offers("definition")
-        return False
+                found = [
+                    each for each in symbol.definitions if each not in symbol.references and self._is_reference(each)
+                ]
+        _note_absent_interface(symbol)
+        _UnresolvedCode(self._support).note_all()
 
     def _note_foreign_imports(self) -> None:
         symbol = self.symbol
-        if symbol.survey.rules.lexical and symbol.witness.offers("definition"):
-            imports = (each for each in symbol.own if each.role == "import" and each in symbol.definitions)
+        if symbol.analysis.offers("definition"):
+            imports = (each for each in symbol.references if each.role == "import" and each in symbol.definitions)
             symbol.foreign_imports = {each for each in imports if self._is_foreign(each)}
-            self._borrowed = {site for each in symbol.foreign_imports for site in symbol.definitions[each]}
+            self._foreign_definitions = {
+                location for each in symbol.foreign_imports for location in symbol.definitions[each]
+            }
 
     def _is_foreign(self, each: Occurrence) -> bool:
         symbol = self.symbol
-        return len(symbol.survey.binders(each)) > 1 and not any(
-            symbol.named_by(site) in symbol.own for site in symbol.definitions[each]
+        return len(symbol.index.binders(each)) > 1 and not any(
+            symbol.named_by(location) in symbol.references for location in symbol.definitions[each]
         )
 
-    def _is_own(self, each: Occurrence) -> bool:
+    def _is_reference(self, each: Occurrence) -> bool:
         symbol = self.symbol
-        sites = symbol.definitions[each]
+        locations = symbol.definitions[each]
         named = symbol.traced_to(each)
-        is_claimed = each in self._claimed
-        if symbol.own.isdisjoint(named):
-            return is_claimed and not (symbol.survey.rules.lexical and any(named))
-        if all(one in symbol.own or site in self._borrowed for one, site in zip(named, sites, strict=True)):
+        is_edited = each in self._edited
+        if symbol.references.isdisjoint(named):
+            return is_edited and (self._support.trusts_server_rename or not any(named))
+        pairs = zip(named, locations, strict=True)
+        if all(one in symbol.references or location in self._foreign_definitions for one, location in pairs):
             return True
-        return is_claimed and each.role != "member"
+        return is_edited and each.role != "member"
+
+
+def find_definitions(symbol: Symbol, occurrences: list[Occurrence]) -> None:
+    symbol.definitions = symbol.analysis.locate("definition", occurrences)
+    if symbol.analysis.offers("definition"):
+        support_for(symbol).correct_definitions()
+
+
+def _relatives(support: LanguageSupport, fresh: Collection[Occurrence]) -> list[Occurrence]:
+    """The declarations that must keep the same name as some references. Any outside the root go on the symbol."""
+    symbol = support.symbol
+    if symbol.is_parameter:
+        return support.parameter_family([each for each in fresh if each.role == "parameter"])
+    members = [each for each in fresh if each.declares and each.binding and each.binding.reach == "member"]
+    if not members or symbol.index.name in symbol.index.rules.constructors:
+        return []
+    found = _by_hierarchy(symbol, members) if symbol.index.rules.nodes.heritage else []
+    for member, locations in support.implementations(members).items():
+        for location in locations:
+            file_name = os.path.basename(location.path)
+            if (named := symbol.named_by(location)) and named.declares:
+                found.append(named)
+            elif location.is_outside and symbol.index.rules.structural:
+                reason = Reason(f"fits an interface in {file_name}, through which a library may call it")
+                symbol.unresolved[member] = reason
+            elif location.is_outside:
+                symbol.outside.append(f"{file_name}:{symbol.analysis.document(location.path).line_at(location.start)}")
+    return found
+
+
+def _note_absent_interface(symbol: Symbol) -> None:
+    """Where every declaration implements an interface, the interface itself must be outside the root."""
+    if symbol.index.rules.nodes.implements and symbol.reach == "member" and symbol.analysis.offers("definition"):
+        interfaces = [symbol.index.ancestry(each).interface() for each in symbol.declarations()]
+        if all(interfaces):
+            symbol.outside = interfaces
+
+
+def _by_hierarchy(symbol: Symbol, members: list[Occurrence]) -> list[Occurrence]:
+    symbol.hierarchy.add((each.path, each.owner) for each in members if each.owner is not None)
+    related = symbol.hierarchy.members_named(symbol.index.name)
+    symbol.outside += [f"{os.path.basename(each.path)}:{each.line}" for each in related if os.path.isabs(each.path)]
+    own = {(each.path, each.start) for each in related}
+    found = [each for each in symbol.index.code if (each.path, each.start) in own]
+    # A base that only calls the member on itself ties its subclasses' versions together just the same.
+    hooks = [(each.path, each.owner) for each in found if each.owner is not None]
+    if not symbol.hierarchy.descendants.issuperset(hooks):
+        symbol.hierarchy.add(hooks)
+        return _by_hierarchy(symbol, [])
+    return found
+
+
+class _UnresolvedCode:
+    """Finds the occurrences in code that are shown to be neither the symbol's nor another's."""
+
+    def __init__(self, support: LanguageSupport) -> None:
+        self._support = support
+        self._symbol = symbol = support.symbol
+        self._index = symbol.index
+        self._rules = symbol.index.rules
+        # An answer may have settled some since the last time. Those on a declaration are about its name, and stay.
+        symbol.unresolved = {
+            each: why for each, why in symbol.unresolved.items() if each in symbol.references and each.declares
+        }
+        self._modules = symbol.module_names()
+        self._classes = {name.lower().strip("_") for name in symbol.class_names()}
+        self._is_unique = symbol.is_unique()
+
+    def note_all(self) -> None:
+        symbol = self._symbol
+        others = [each for each in symbol.definitions if each not in symbol.references and each.role != "string"]
+        ruled_out = self._support.ruled_out([each for each in others if not symbol.definitions[each]])
+        for each in others:
+            if not symbol.references.isdisjoint(symbol.traced_to(each)):
+                symbol.unresolved[each] = Reason("may mean this symbol or another of its name")
+            elif not symbol.definitions[each] and each not in ruled_out and (reason := self._untraced(each)):
+                symbol.unresolved[each] = reason
+        symbol.unresolved |= {each: reason for each in self._support.half_typed() if (reason := self._untyped(each))}
+        symbol.unresolved |= list(self._support.tied_definitions())
+
+    def _untraced(self, each: Occurrence) -> Reason | None:
+        symbol, role = self._symbol, each.role
+        if role == "macro":
+            return Reason("in a macro, or in code that is not compiled", self._is_unique)
+        if each.declares:
+            is_twin = self._rules.twins and each.binding and each.binding.reach == symbol.reach != "local"
+            return Reason("defined in code that is not compiled", is_likely=False) if is_twin else None
+        if role == "keyword":
+            return Reason("a keyword that the server cannot trace to a parameter", self._is_unique)
+        if symbol.reach == "local":
+            return None
+        if role == "member":
+            return self._untyped(each)
+        if role in ("import", "original") and self._rules.nodes.imports:
+            return Reason("imported from a module that the server cannot find")
+        if symbol.reach == "member" and role == "name":
+            return None
+        return Reason("the server cannot trace this name", self._is_unique)
+
+    def _untyped(self, each: Occurrence) -> Reason | None:
+        ancestry = self._index.ancestry(each)
+        if self._symbol.reach != "member" and ancestry.is_only_member():
+            return None
+        receiver = text_of(ancestry.receiver())
+        last = re.split(r"\W+", re.sub(r"\(.*\)$", "", receiver))[-1].lower().replace("_", "")
+        if self._symbol.reach == "member":
+            resembles = len(last) > 1 and any(name.endswith(last) or last.endswith(name) for name in self._classes)
+        else:
+            resembles = last in self._modules or last in ("mod", "module")
+        if receiver.partition(".")[0] in self._rules.selves and self._is_in_own_body(ancestry):
+            return Reason(
+                "the receiver's type is unknown, and a wrapper may just be passing the call on", is_likely=False
+            )
+        is_likely = resembles or (self._is_unique and self._symbol.reach == "member")
+        return Reason("the receiver's type is unknown", is_likely)
+
+    def _is_in_own_body(self, ancestry: Ancestry) -> bool:
+        functions = (outer.node for outer in ancestry.ancestors if self._rules.scopes.get(outer.slot) == "function")
+        return any(text_of(function.child_by_field_name("name")) == self._index.name for function in functions)

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-from tree_sitter import Node
-
-from lspedit.syntax.names.trail import Trail, text_of
+from lspedit.syntax.names.ancestry import Ancestry, text_of
 
 
-class Arguments(NamedTuple):
+class CallArguments(NamedTuple):
     end: int
     positional: int
     keywords: tuple[str, ...]
@@ -28,7 +26,7 @@ class Parameters(NamedTuple):
     more_positional: bool
     more_keywords: bool
 
-    def misfit(self, arguments: Arguments, implicit: int) -> str | None:
+    def misfit(self, arguments: CallArguments, implicit: int) -> str | None:
         """Why a call certainly fails. `implicit` counts the arguments that the receiver supplies."""
         given = arguments.positional + implicit
         slots = [each.name for each in self.named if each.by_position]
@@ -45,39 +43,16 @@ class Parameters(NamedTuple):
         return f"lacks {', '.join(missing)}" if missing and not arguments.spread else None
 
 
-def arguments_at(trail: Trail) -> Arguments | None:
-    """The arguments of the call that the trail's leaf is the callee of."""
-    if (call := trail.call()) is None:
+def arguments_at(ancestry: Ancestry) -> CallArguments | None:
+    """The arguments of the call that the ancestry's leaf is the callee of."""
+    if (call := ancestry.call()) is None:
         return None
     listed = call.child_by_field_name("arguments")
     if listed is None or "argument" not in listed.type:
-        return Arguments(call.end_byte, int(listed is not None), (), spread=False)
+        return CallArguments(call.end_byte, int(listed is not None), (), spread=False)
     given = [node for node in listed.named_children if not node.is_extra]
-    plain = [node for node in given if node.type not in trail.rules.nodes.spreads]
-    by_keyword = trail.rules.roles.get("keyword", ())
+    plain = [node for node in given if node.type not in ancestry.rules.nodes.spreads]
+    by_keyword = ancestry.rules.roles.get("keyword", ())
     keywords = tuple(text_of(node.named_child(0)) for node in plain if f"{node.type}.name" in by_keyword)
     starts = {part.start_byte for node in given for part in (node, node.child_by_field_name("value") or node)}
-    return Arguments(call.end_byte, len(plain) - len(keywords), keywords, len(plain) < len(given), tuple(starts))
-
-
-def parameters_at(trail: Trail) -> Parameters | None:
-    """The parameters of the function that the leaf names, in a language whose calls can be bound by syntax."""
-    listed = trail.steps[-1].node.child_by_field_name("parameters")
-    if listed is None or not trail.rules.lexical or listed.has_error:
-        return None
-    named: list[Parameter] = []
-    by_position, stars = True, set()
-    for node in listed.named_children:
-        name = _leading(node)
-        if name == "/":
-            named = [each._replace(by_keyword=False) for each in named]
-        elif name.startswith("*"):
-            by_position = False
-            stars.add(name.count("*") if name != "*" else 0)
-        elif not node.is_extra:
-            named.append(Parameter(name, node.child_by_field_name("value") is None, by_position, by_keyword=True))
-    return Parameters(tuple(named), 1 in stars, 2 in stars)
-
-
-def _leading(parameter: Node) -> str:
-    return text_of(parameter).partition(":")[0].partition("=")[0].strip()
+    return CallArguments(call.end_byte, len(plain) - len(keywords), keywords, len(plain) < len(given), tuple(starts))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from lspedit.syntax.memo import by_content
-from lspedit.syntax.names.occurrences import trail_to
-from lspedit.syntax.names.trail import text_of
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.occurrences import ancestry_at
 from lspedit.text.document import Document
 
 _MEMBER = re.compile(r"(?:(?:async\s+)?def\s+(\w+)|(\w+)\s*[:=])")
@@ -27,12 +27,12 @@ class Class(NamedTuple):
 
 @by_content(entries=4096)
 def class_named_at(path: str, document: Document, offset: int) -> Class | None:
-    trail = trail_to(path, document, offset)
-    node = trail.steps[-1].node if trail.steps else trail.leaf
-    if trail.rules.scopes.get(f"{node.type}.body") != "type":
+    ancestry = ancestry_at(path, document, offset)
+    node = ancestry.ancestors[-1].node if ancestry.ancestors else ancestry.leaf
+    if ancestry.rules.scopes.get(f"{node.type}.body") != "type":
         return None
     paths = {
-        base.start_byte: re.split(r"[\[(<]", text_of(base))[0] for base in _bases(node, trail.rules.nodes.heritage)
+        base.start_byte: re.split(r"[\[(<]", text_of(base))[0] for base in _bases(node, ancestry.rules.nodes.heritage)
     }
     bases = tuple(each.rpartition(".")[2] for each in paths.values())
     offsets = tuple(start + len(each[: each.rfind(".") + 1].encode()) for start, each in paths.items())
@@ -40,7 +40,7 @@ def class_named_at(path: str, document: Document, offset: int) -> Class | None:
     statements = (each.child_by_field_name("definition") or each for each in (body.named_children if body else ()))
     heads = (_MEMBER.match(text_of(statement)) for statement in statements)
     members = frozenset(head[1] or head[2] for head in heads if head)
-    return Class(text_of(trail.leaf), node.start_byte, node.end_byte, bases, offsets, members)
+    return Class(text_of(ancestry.leaf), node.start_byte, node.end_byte, bases, offsets, members)
 
 
 def _bases(node: Node, heritage: list[str]) -> Iterator[Node]:
@@ -53,12 +53,12 @@ def _bases(node: Node, heritage: list[str]) -> Iterator[Node]:
 
 def heir_at(path: str, document: Document, offset: int) -> int | None:
     """The offset of the name of the class that has this word among its bases."""
-    trail = trail_to(path, document, offset)
-    for inner, outer in pairwise(trail.outward()):
-        is_class = f"{outer.node.type}.body" in trail.rules.scopes
+    ancestry = ancestry_at(path, document, offset)
+    for inner, outer in pairwise(ancestry.outward()):
+        is_class = f"{outer.node.type}.body" in ancestry.rules.scopes
         if (
             is_class
-            and inner.node.type in trail.rules.nodes.heritage
+            and inner.node.type in ancestry.rules.nodes.heritage
             and (name := outer.node.child_by_field_name("name"))
         ):
             return name.start_byte

@@ -9,10 +9,10 @@ from lspedit.results import Refusal
 from lspedit.syntax.blocks.find import block_named_at
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.memo import by_content
-from lspedit.syntax.names.calls import Arguments, arguments_at
-from lspedit.syntax.names.rules import Role, Rules, begins, rules_for
+from lspedit.syntax.names.ancestry import Ancestry, text_of
+from lspedit.syntax.names.calls import CallArguments, arguments_at
+from lspedit.syntax.names.rules import Role, Rules, begins, rules_in
 from lspedit.syntax.names.scopes import Binding, Lookup, Scope, binding_in, home_of, scopes_around, scopes_of_self
-from lspedit.syntax.names.trail import Trail, text_of
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document, readable
 
@@ -37,7 +37,7 @@ class Occurrence(Struct, frozen=True, cache_hash=True, gc=False):
     """The scope that declares it, where syntax can tell."""
     owner: int | None = None
     """For a member, or a method's parameter, the offset of its class's name."""
-    arguments: Arguments | None = None
+    arguments: CallArguments | None = None
 
     @property
     def declares(self) -> bool:
@@ -46,14 +46,14 @@ class Occurrence(Struct, frozen=True, cache_hash=True, gc=False):
 
 def code_rules(path: str) -> Rules | None:
     language = language_for(path)
-    return rules_for(language) if language and language.is_code else None
+    return rules_in(language.folder) if language and language.is_code else None
 
 
-def trail_to(path: str, document: Document, offset: int) -> Trail:
+def ancestry_at(path: str, document: Document, offset: int) -> Ancestry:
     rules, parsed = code_rules(path), parse(path, document)
     if rules is None or parsed is None:
         raise Refusal("too_large", f"{path} cannot be parsed, so its symbols are unknown. Edit it with `write`.")
-    return Trail(parsed, rules, offset)
+    return Ancestry(parsed, rules, offset)
 
 
 def offsets_of(document: Document, word: bytes) -> Iterator[int]:
@@ -81,80 +81,95 @@ def find_occurrences(path: str, document: Document, name: str) -> tuple[Occurren
     if not offsets or rules is None or (parsed := parse(path, document)) is None:
         unread: Role = "macro" if rules else "comment"
         return tuple(Occurrence(path, at, at + len(word), document.line_at(at), unread) for at in offsets)
-    trails = (Trail(parsed, rules, offset) for offset in offsets)
-    found = [(trail, role, scopes_around(trail, role)) for trail in trails if (role := _role(trail, document, word))]
+    trails = (Ancestry(parsed, rules, offset) for offset in offsets)
+    found = [
+        (ancestry, role, scopes_around(ancestry, role))
+        for ancestry in trails
+        if (role := _role(ancestry, document, word))
+    ]
     home = home_of(path, document, rules)
     lookup = Lookup(home)
-    for trail, role, scopes in found:
+    for ancestry, role, scopes in found:
         if role in _BARE - {"name"}:
-            lookup.note(role, scopes, trail.steps[-1].node.end_byte)
+            lookup.note(role, scopes, ancestry.ancestors[-1].node.end_byte)
     return tuple(_occurrence(path, document, word, home, lookup, *each) for each in found)
 
 
-def _role(trail: Trail, document: Document, word: bytes) -> Role | None:
+def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
     """None for a keyword, or part of a longer token."""
-    if not trail.steps:
+    if not ancestry.ancestors:
         return "comment"
-    leaf, role = trail.leaf, trail.declared_role()
+    leaf, role = ancestry.leaf, ancestry.declared_role()
     if _PROSE.search(leaf.type) or role == "comment":
         return "comment"
-    exact = (leaf.start_byte, leaf.end_byte) == (trail.offset, trail.offset + len(word))
+    exact = (leaf.start_byte, leaf.end_byte) == (ancestry.offset, ancestry.offset + len(word))
     if leaf.is_named and _QUOTED.search(leaf.type):
-        return "listed" if exact and _is_in_name_list(trail, document) else "string"
+        return "listed" if exact and _is_in_name_list(ancestry, document) else "string"
     if role == "macro":
         return role
     if not exact or not leaf.is_named:
         return None
-    if role == "variable" and _is_aliased_to_itself(trail):
+    if role == "variable" and _is_aliased_to_itself(ancestry):
         return "import"
-    if trail.rules.lexical:
-        return _role_in_path(trail) or role or "name"
-    if not trail.rules.roles and (block := block_named_at(trail.parsed, trail.offset)):
-        return "definition" if block.name_start == trail.offset else "name"
-    return role or ("member" if document.data.endswith((b".", b"->"), 0, trail.offset) else "name")
+    if ancestry.rules.complete_scopes:
+        return _role_in_path(ancestry) or role or "name"
+    if not ancestry.rules.roles and (block := block_named_at(ancestry.parsed, ancestry.offset)):
+        return "definition" if block.name_start == ancestry.offset else "name"
+    return role or ("member" if document.data.endswith((b".", b"->"), 0, ancestry.offset) else "name")
 
 
-def _is_aliased_to_itself(trail: Trail) -> bool:
+def _is_aliased_to_itself(ancestry: Ancestry) -> bool:
     """`import name as name` marks a re-export."""
-    parent, slot = trail.steps[-1]
-    return slot.endswith(".alias") and text_of(parent.child(0)) == text_of(trail.leaf)
+    parent, slot = ancestry.ancestors[-1]
+    return slot.endswith(".alias") and text_of(parent.child(0)) == text_of(ancestry.leaf)
 
 
-def _role_in_path(trail: Trail) -> Role | None:
+def _role_in_path(ancestry: Ancestry) -> Role | None:
     """The role of a part of `a.b` where the grammar has one node for the whole path."""
-    parent = trail.steps[-1].node
+    parent = ancestry.ancestors[-1].node
     if parent.type != "dotted_name" or parent.named_child_count == 1:
         return None
-    imported = any("import" in step.slot for step in trail.steps[-3:])
-    if parent.named_child(0) == trail.leaf:
+    imported = any("import" in outer.slot for outer in ancestry.ancestors[-3:])
+    if parent.named_child(0) == ancestry.leaf:
         return None if imported else "name"
     return "module" if imported else "member"
 
 
-def _is_in_name_list(trail: Trail, document: Document) -> bool:
-    statement = next((step.node for step in trail.outward() if step.node.type.endswith("statement")), None)
-    start = statement.start_byte if statement else trail.offset
-    return begins(trail.rules.strings.name_lists, readable(document.data[start : min(start + 80, trail.offset)]))
+def _is_in_name_list(ancestry: Ancestry, document: Document) -> bool:
+    statement = next((outer.node for outer in ancestry.outward() if outer.node.type.endswith("statement")), None)
+    start = statement.start_byte if statement else ancestry.offset
+    return begins(ancestry.rules.strings.name_lists, readable(document.data[start : min(start + 80, ancestry.offset)]))
 
 
 def _occurrence(
-    path: str, document: Document, word: bytes, home: str, lookup: Lookup, trail: Trail, role: Role, around: list[Scope]
+    path: str,
+    document: Document,
+    word: bytes,
+    home: str,
+    lookup: Lookup,
+    ancestry: Ancestry,
+    role: Role,
+    around: list[Scope],
 ) -> Occurrence:
     scopes: list[Scope] | None = None
-    if trail.rules.lexical and role in _BARE:
-        scopes = lookup.resolve(around, trail.offset, declares=role != "name")
+    if ancestry.rules.complete_scopes and role in _BARE:
+        scopes = lookup.resolve(around, ancestry.offset, declares=role != "name")
     elif role in _BINDING:
         scopes = around
-    elif role == "member" and (scopes := scopes_of_self(trail, around)):
-        holder = next(step for step in reversed(trail.steps[:-1]) if step.node.type not in trail.rules.wrappers)
-        role = "field" if holder.slot in trail.rules.nodes.stores else role
+    elif role == "member" and (scopes := scopes_of_self(ancestry, around)):
+        holder = next(
+            outer for outer in reversed(ancestry.ancestors[:-1]) if outer.node.type not in ancestry.rules.wrappers
+        )
+        role = "field" if holder.slot in ancestry.rules.nodes.stores else role
     binding = None if scopes is None else binding_in(home, scopes)
-    if binding and not trail.rules.lexical:
-        binding = binding._replace(reach="member" if role == "field" else binding.reach, kind=trail.steps[-1].node.type)
+    if binding and not ancestry.rules.complete_scopes:
+        binding = binding._replace(
+            reach="member" if role == "field" else binding.reach, kind=ancestry.ancestors[-1].node.type
+        )
     holders = (scopes or [])[: -1 if role == "parameter" else None]
     owner = holders[-1].node.child_by_field_name("name") if holders and holders[-1].kind == "type" else None
-    start = trail.offset
-    arguments = None if role in TEXT else arguments_at(trail)
+    start = ancestry.offset
+    arguments = None if role in TEXT else arguments_at(ancestry)
     line = document.line_at(start)
     return Occurrence(path, start, start + len(word), line, role, binding, owner and owner.start_byte, arguments)
 
@@ -167,6 +182,8 @@ def names_on(path: str, document: Document, line: int) -> dict[str, list[Occurre
     return {word: occurrences for word, occurrences in on_line.items() if occurrences}
 
 
-def is_in_pattern(trail: Trail) -> bool:
-    """Whether a shorthand takes a member out, as opposed to putting one in."""
-    return "pattern" in trail.steps[-1].node.type
+def has_exact_binding(rules: Rules, each: Occurrence) -> bool:
+    """Whether the other occurrences with its binding are sure to be the same symbol."""
+    if each.binding is None:
+        return False
+    return rules.complete_scopes or (rules.twins and each.declares and each.binding.reach != "local")

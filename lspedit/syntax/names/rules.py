@@ -13,8 +13,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from lspedit.syntax.languages import Language
-
 Role = Literal[
     "name",  # A bare use.
     "definition",  # The name of a function, type or constant where it is declared.
@@ -45,7 +43,7 @@ class Nodes(_Table, frozen=True):
     calls: list[str] = []
     """The slots of a callee."""
     spreads: list[str] = []
-    """Arguments that stand for any number of arguments."""
+    """CallArguments that stand for any number of arguments."""
     stores: list[str] = []
     """The slots in which `self.name` declares a member."""
     leaking: list[str] = []
@@ -82,6 +80,8 @@ class Strings(_Table, frozen=True):
     """Text that shows that a file looks names up at run time."""
     own_name: str = ""
     """Text that reads the name of a class or function."""
+    evaluated: bool = False
+    """Whether a string can be run as code, or be used to look up a top-level definition."""
     fragments: str = ""
     """A string that may be part of a name, with its content as the group."""
 
@@ -105,8 +105,6 @@ class Conventions(_Table, frozen=True):
     """Decorators that a server sees through."""
     plain_bases: list[str] = []
     """Bases that bring no behaviour."""
-    structural_bases: list[str] = []
-    """Bases of types that are implemented without being named."""
 
 
 class Errors(_Table, frozen=True):
@@ -119,7 +117,7 @@ class Errors(_Table, frozen=True):
 class Rules(_Table, frozen=True, dict=True):
     name: str
     """The same for languages that can use each other's symbols."""
-    lexical: bool = False
+    complete_scopes: bool = False
     """Whether `roles` and `scopes` are complete, so that syntax alone says what a bare name is bound to."""
     twins: bool = False
     """Whether two definitions of one name and kind in one scope are one symbol under different build settings."""
@@ -132,13 +130,10 @@ class Rules(_Table, frozen=True, dict=True):
     """Suffixes of files that embed this language."""
     unchecked_suffixes: list[str] = []
     """Of files in which a server reports no wrong calls."""
+    unchecked_spreads: bool = False
+    """Whether a server lets any unpacked argument pass."""
     selves: list[str] = []
     constructors: list[str] = []
-    star_import: str = ""
-    untyped: str = ""
-    """The hover text of a value that may be of any type."""
-    module_hover: str = ""
-    """That of a module, for which a server may have no definition."""
     wrappers: list[str] = []
     """Nodes that do not change the role of a name inside them."""
     roles: dict[Role, list[str]] = {}
@@ -161,15 +156,11 @@ def begins(pattern: str, text: str) -> bool:
     return bool(pattern) and re.match(pattern, text) is not None
 
 
-def rules_for(language: Language) -> Rules:
-    return _rules_in(language.folder)
-
-
 @cache
-def _rules_in(folder: str) -> Rules:
+def rules_in(folder: str) -> Rules:
     family, table = table_of(folder, "refactor.toml")
     if family != os.path.basename(folder):
-        return _rules_in(os.path.join(os.path.dirname(folder), family))
+        return rules_in(os.path.join(os.path.dirname(folder), family))
     return msgspec.convert({"name": family, **table}, Rules)
 
 

@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
+from lspedit.syntax.names.ancestry import Ancestry, text_of
 from lspedit.syntax.names.rules import Role, Rules, ScopeKind
-from lspedit.syntax.names.trail import Trail, text_of
 from lspedit.text.document import Document, readable
 
-Reach = Literal["global", "member", "local"]
-
 _RECEIVER_TYPE = re.compile(r"(\w+)(\[.*\])?[\s,]*\)$")
+
+
+Reach = Literal["global", "member", "local"]
 
 
 class Scope(NamedTuple):
@@ -24,7 +25,7 @@ class Scope(NamedTuple):
 
 
 class Binding(NamedTuple):
-    """One scope's claim on a name. A stub and the module that it describes have the same bindings."""
+    """The scope that declares a name. A stub and the module that it describes have the same bindings."""
 
     home: str
     labels: tuple[str | int, ...]
@@ -47,19 +48,19 @@ def binding_in(home: str, scopes: Sequence[Scope]) -> Binding:
     return Binding(home, tuple(scope.label for scope in scopes), reach)
 
 
-def scopes_around(trail: Trail, role: Role) -> list[Scope]:
+def scopes_around(ancestry: Ancestry, role: Role) -> list[Scope]:
     """The scopes that hold the leaf, the outermost first. A parameter is in the scope of its function's body."""
     scopes: list[Scope] = []
-    nodes = trail.rules.nodes
-    for node, slot in trail.steps:
-        if kind := trail.rules.scopes.get(slot) or trail.rules.scopes.get(node.type):
+    nodes = ancestry.rules.nodes
+    for node, slot in ancestry.ancestors:
+        if kind := ancestry.rules.scopes.get(slot) or ancestry.rules.scopes.get(node.type):
             scopes.append(Scope(kind, _label(node, kind), node))
         elif scopes and scopes[-1].kind == "comprehension":
             if slot in nodes.first_iterables and node == scopes[-1].node.named_child(1):
                 scopes.pop()
             while slot in nodes.leaking and scopes and scopes[-1].kind == "comprehension":
                 scopes.pop()
-    if role == "parameter" and (function := trail.function()):
+    if role == "parameter" and (function := ancestry.function()):
         scopes.append(Scope("function", function.start_byte, function))
     return scopes
 
@@ -73,13 +74,13 @@ def _label(node: Node, kind: ScopeKind) -> str | int:
     return node.start_byte
 
 
-def scopes_of_self(trail: Trail, scopes: list[Scope]) -> list[Scope] | None:
+def scopes_of_self(ancestry: Ancestry, scopes: list[Scope]) -> list[Scope] | None:
     """For `self.name` or `super().name`, the scopes down to the class whose method has that `self`."""
-    receiver = trail.receiver()
+    receiver = ancestry.receiver()
     name = text_of(receiver) if receiver and receiver.end_byte - receiver.start_byte < 100 else ""
-    if name.startswith("super(") and name.count("(") == 1 and text_of(trail.leaf) not in trail.rules.constructors:
-        name = "|".join(trail.rules.selves)
-    elif name not in trail.rules.selves:
+    if name.startswith("super(") and name.count("(") == 1 and text_of(ancestry.leaf) not in ancestry.rules.constructors:
+        name = "|".join(ancestry.rules.selves)
+    elif name not in ancestry.rules.selves:
         return None
     for depth in reversed(range(len(scopes))):
         if name and re.search(rf"\b({name})\b", text_of(scopes[depth].node.child_by_field_name("parameters"))):

@@ -6,7 +6,7 @@ from support.renames import places
 from lspedit import Refusal
 from lspedit.lsp.session import Session
 from lspedit.lsp.uris import uri_of
-from lspedit.operations.rename import account_for
+from lspedit.refactor.rename.renamer import complete_rename
 
 
 class OnlyRenames(Session):
@@ -32,7 +32,7 @@ def outcome(project, *spots):
         span = {"start": {"line": line, "character": column}, "end": {"line": line, "character": column + 4}}
         changes.setdefault(uri_of(str(project.root / path)), []).append({"range": span, "newText": "pong"})
     with project.workspace.calling() as call:
-        proposal = account_for(call, OnlyRenames(), "a.py", 4, "pong", None, {"changes": changes})
+        proposal = complete_rename(call, OnlyRenames(), "a.py", 4, "pong", None, {"changes": changes})
     return {path: document.text for path, document in proposal.change.outcome().items()}
 
 

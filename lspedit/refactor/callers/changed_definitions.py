@@ -16,10 +16,10 @@ from lspedit.text.document import readable
 _Pair = tuple[Block, Block | None]
 
 
-class Alteration(NamedTuple):
+class ChangedDefinition(NamedTuple):
     old: Target
     new: Target | None
-    is_resigned: bool = False
+    signature_changed: bool = False
     """Whether its signature differs by more than the names of things that the change renames."""
     keeps_positions: bool = False
     """Whether only parameters' names differ."""
@@ -29,10 +29,10 @@ class Alteration(NamedTuple):
         return not (self.keeps_positions and by_position)
 
 
-def alterations(change: Change) -> list[Alteration]:
+def definitions_changed_by(change: Change) -> list[ChangedDefinition]:
     pairs = [pair for file in change.files for old, new in changed_definitions(file) for pair in _pairs(file, old, new)]
     renamed = {(old.name.encode(), new.name.encode()) for old, new in pairs if new and new.name != old.name}
-    return [alteration for old, new in pairs if (alteration := _alteration(old, new, renamed))]
+    return [definition for old, new in pairs if (definition := _definition(old, new, renamed))]
 
 
 def _pairs(file: FileChange, old: Block, new: Block | None) -> Iterator[_Pair]:
@@ -61,19 +61,19 @@ def _successor(file: FileChange, old: Block) -> Block | None:
     return min(candidates, key=candidates.__getitem__, default=None)
 
 
-def _alteration(old: Block, new: Block | None, renamed: set[tuple[bytes, bytes]]) -> Alteration | None:
+def _definition(old: Block, new: Block | None, renamed: set[tuple[bytes, bytes]]) -> ChangedDefinition | None:
     before, after = target_of(old), target_of(new) if new else None
     if before is None or new is None or after is None:
-        return before and Alteration(before, None)
+        return before and ChangedDefinition(before, None)
     was, now = (signature_of(block) if old.kind in CALLABLE_KINDS else [] for block in (old, new))
     if len(was) != len(now):
-        return Alteration(before, after, is_resigned=True)
+        return ChangedDefinition(before, after, signature_changed=True)
     differing = {(a, b) for a, b in zip(was, now, strict=True) if a != b and not _is_renamed(a, b, renamed)}
     if not differing:
-        return Alteration(before, after) if before.name != after.name else None
+        return ChangedDefinition(before, after) if before.name != after.name else None
     is_reordered = not {a for a, _ in differing}.isdisjoint(b for _, b in differing)
     keeps_positions = not is_reordered and all(_is_parameter(old, word) for word, _ in differing)
-    return Alteration(before, after, is_resigned=True, keeps_positions=keeps_positions)
+    return ChangedDefinition(before, after, signature_changed=True, keeps_positions=keeps_positions)
 
 
 def _is_renamed(was: bytes, now: bytes, renamed: set[tuple[bytes, bytes]]) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from posixpath import basename, dirname
 
-from lspedit.refactor.move.relocation import NameSet, Reference, Standing
-from lspedit.refactor.python.layout import is_within, location_of, parts_under
-from lspedit.refactor.python.module_move import ModuleMove, is_source
+from lspedit.refactor.model.relocation import Certainty, NameSet, Reference
+from lspedit.refactor.python.module_move import ModuleMove, is_python
+from lspedit.refactor.python.resolver import is_within, location_of, parts_under
 from lspedit.syntax.names.occurrences import Occurrence, find_occurrences, offsets_of
 from lspedit.text.document import readable
 
@@ -56,7 +56,7 @@ class DottedNames:
         yield from found
         # Beside a module's whole name, its last part is a key or a label.
         lines = {document.line_at(each.start) for each in found}
-        for each in self._relative_names(path) if is_source(path) else ():
+        for each in self._relative_names(path) if is_python(path) else ():
             if document.line_at(each.start) not in lines:
                 yield each
 
@@ -74,8 +74,8 @@ class DottedNames:
         if member and self._modules.before.has(f"{location}/{readable(member[1])}"):
             return
         is_meant = new != name and ("." in name or self._is_meant(path, start, end, location))
-        if is_meant and (standing := self._standing(path, start, parts[0])):
-            yield Reference(path, start, end, new, standing, f"may name the module {name}")
+        if is_meant and (certainty := self._certainty(path, start, parts[0])):
+            yield Reference(path, start, end, new, certainty, f"may name the module {name}")
 
     def _quoted_import(self, path: str, start: int, end: int) -> Iterator[Reference]:
         """`from package import module`, as a doctest or a template has it. The span is the package's name."""
@@ -85,15 +85,15 @@ class DottedNames:
         for item in items:
             name = f"{package}.{readable(item[1])}"
             new = self._names[name][1] if name in self._names else name
-            if new == name or not (standing := self._standing(path, start, package.partition(".")[0])):
+            if new == name or not (certainty := self._certainty(path, start, package.partition(".")[0])):
                 continue
             new_package, _, last = (new or "").rpartition(".")
             alias = "" if item[2] or last == readable(item[1]) else f" as {readable(item[1])}"
             reason = f"may import the module {name}"
-            yield Reference(path, *item.span(1), last + alias, standing, reason)
+            yield Reference(path, *item.span(1), last + alias, certainty, reason)
             if new_package != package:
                 yield Reference(
-                    path, start, end, new_package if new_package and len(items) == 1 else None, standing, reason
+                    path, start, end, new_package if new_package and len(items) == 1 else None, certainty, reason
                 )
 
     def _is_meant(self, path: str, start: int, end: int, location: str) -> bool:
@@ -108,17 +108,17 @@ class DottedNames:
         line = document.data[document.line_start(document.line_at(start)) : start]
         return (is_quoted and location in self._modules.before.packages) or _ASKS_FOR_MODULE.search(line) is not None
 
-    def _standing(self, path: str, start: int, word: str) -> Standing | None:
+    def _certainty(self, path: str, start: int, word: str) -> Certainty | None:
         """None for code, which the imports account for."""
         document = self._move.document(path)
         role = next((each.role for each in self._occurrences(path, word) if each.start == start), None)
-        if is_source(path) and role not in ("string", "listed", "comment"):
+        if is_python(path) and role not in ("string", "listed", "comment"):
             return None
         is_prose = role == "comment" or self._move.is_prose(path, start)
         return "mention" if is_prose and not _DOCTEST.match(document.line(document.line_at(start))) else "unresolved"
 
     def _occurrences(self, path: str, word: str) -> tuple[Occurrence, ...]:
-        return find_occurrences(path, self._move.document(path), word) if is_source(path) else ()
+        return find_occurrences(path, self._move.document(path), word) if is_python(path) else ()
 
     def _relative_names(self, path: str) -> Iterator[Reference]:
         """A package's own files may name a module as ".name", and its `__init__` as "name" or with no import at all."""

@@ -13,8 +13,6 @@ from lspedit.syntax.parsing import parse
 from lspedit.syntax.tokens import comment_at
 from lspedit.text.document import EMPTY, Document
 
-Standing = Literal["certain", "unresolved", "mention"]
-
 _PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt", ".po", ".log", ".patch", ".diff")
 _PROSE_NAMES = ("README", "CHANGE", "HISTORY", "NEWS", "AUTHORS", "NOTICE", "LICENSE", "PKG-INFO")
 _BUILD_FILES = ("CMakeLists", "requirements")
@@ -22,6 +20,9 @@ _BUILD_RECORDS = (".dist-info", ".egg-info")
 _WORD = re.compile(rb"\w+")
 # Past this many words, one pass over every file is quicker than a search for each.
 _WORDS_SEARCHED = 40
+
+
+Certainty = Literal["certain", "unresolved", "mention"]
 
 
 class Reference(NamedTuple):
@@ -32,7 +33,7 @@ class Reference(NamedTuple):
     end: int
     new: str | None
     """What they should become, where lspedit can tell."""
-    standing: Standing = "certain"
+    certainty: Certainty = "certain"
     reason: str = ""
 
 
@@ -57,8 +58,7 @@ class Relocation:
         """`snapshot` has the call's other edits, and every file still in its old place."""
         self.snapshot = snapshot
         self.moved = moved
-        drafts = snapshot.drafts
-        self.before = {path for path in (*listing(snapshot), *drafts) if drafts.get(path, EMPTY)} | moved.keys()
+        self.before = all_files(snapshot) | moved.keys()
         self.after = {self.final(path) for path in self.before}
 
     def final(self, path: str) -> str:
@@ -93,7 +93,7 @@ class Relocation:
 
     def is_idle(self, reference: Reference) -> bool:
         old = self.document(reference.path).data[reference.start : reference.end]
-        return reference.standing == "certain" and reference.new is not None and reference.new.encode() == old
+        return reference.certainty == "certain" and reference.new is not None and reference.new.encode() == old
 
     def is_prose(self, path: str, offset: int) -> bool:
         """Whether an offset lies in documentation, a comment or a build's record, where nothing breaks."""
@@ -104,3 +104,7 @@ class Relocation:
             return not name.startswith(_BUILD_FILES)
         parsed = parse(path, self.document(path))
         return parsed is not None and comment_at(parsed, offset) is not None
+
+
+def all_files(snapshot: Snapshot) -> set[str]:
+    return {path for path in (*listing(snapshot), *snapshot.drafts) if snapshot.drafts.get(path, EMPTY)}

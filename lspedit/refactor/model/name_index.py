@@ -2,16 +2,23 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from lspedit.documents.protection import is_generated
 from lspedit.documents.search import files_containing
 from lspedit.documents.snapshot import Snapshot
+from lspedit.syntax.names.ancestry import Ancestry
 from lspedit.syntax.names.classes import Class, class_named_at
-from lspedit.syntax.names.occurrences import TEXT, Occurrence, code_rules, find_occurrences, trail_to
+from lspedit.syntax.names.occurrences import (
+    TEXT,
+    Occurrence,
+    ancestry_at,
+    code_rules,
+    find_occurrences,
+    has_exact_binding,
+)
 from lspedit.syntax.names.rules import Rules
 from lspedit.syntax.names.scopes import Binding
-from lspedit.syntax.names.trail import Trail
 from lspedit.text.document import EMPTY, Document, readable
 from lspedit.text.wording import abridged
 
@@ -22,26 +29,28 @@ _TEST_PATH = re.compile(
 _CONTEXT_BYTES = 200
 
 
-class Survey:
+class NameIndex:
     def __init__(self, snapshot: Snapshot, rules: Rules, name: str, paths: Iterable[str] | None = None) -> None:
         self.snapshot = snapshot
         self.rules = rules
         self.name = name
         self.paths = files_containing(snapshot, name.encode()) if paths is None else list(paths)
         """The files that hold the name, if only as part of a word."""
-        self.by_path = {path: found for path in self.paths if self.is_kin(path) and (found := self.in_file(path))}
+        self.by_path = {
+            path: found for path in self.paths if self.is_same_language(path) and (found := self.in_file(path))
+        }
         """The occurrences in the files of the symbol's language."""
         self.code = [each for found in self.by_path.values() for each in found if each.role not in TEXT]
         self._bound: dict[Binding, list[Occurrence]] = defaultdict(list)
         for each in self.code:
-            if each.binding and (rules.lexical or (rules.twins and each.declares and each.binding.reach != "local")):
+            if each.binding and has_exact_binding(rules, each):
                 self._bound[each.binding].append(each)
         self._binders = {
             binding: [each for each in group if each.declares or each.role == "import"]
             for binding, group in self._bound.items()
         }
 
-    def is_kin(self, path: str) -> bool:
+    def is_same_language(self, path: str) -> bool:
         return code_rules(path) is self.rules
 
     def document(self, path: str) -> Document:
@@ -67,8 +76,8 @@ class Survey:
         """The declarations and imports in its group."""
         return self._binders.get(occurrence.binding, []) if occurrence.binding else []
 
-    def trail(self, occurrence: Occurrence) -> Trail:
-        return trail_to(occurrence.path, self.document(occurrence.path), occurrence.start)
+    def ancestry(self, occurrence: Occurrence) -> Ancestry:
+        return ancestry_at(occurrence.path, self.document(occurrence.path), occurrence.start)
 
     def owner(self, occurrence: Occurrence) -> Class | None:
         path, offset = occurrence.path, occurrence.owner
@@ -80,6 +89,15 @@ class Survey:
         start = max(document.line_start(occurrence.line), occurrence.start - _CONTEXT_BYTES)
         end = min(document.line_end(occurrence.line), occurrence.end + _CONTEXT_BYTES)
         return readable(document.data[start : occurrence.start]), readable(document.data[occurrence.end : end])
+
+    def endings(self, prefix: str, ending: str) -> Iterator[tuple[str, Occurrence]]:
+        """The identifiers that end in some text, each with what stands before that."""
+        pattern = re.compile(rf"\b({prefix}){re.escape(ending)}\b".encode())
+        paths = self.paths if ending == self.name else files_containing(self.snapshot, f"_{ending}".encode())
+        for path in filter(self.is_same_language, paths):
+            for match in pattern.finditer(self.document(path).data):
+                line = self.document(path).line_at(match.start())
+                yield match[1].decode(), Occurrence(path, match.end(1), match.end(), line, "string")
 
 
 def is_test(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""An editor's backend as a `Session`, so that a rename in the editor gets the accounting that an agent's gets."""
+"""An editor's backend as a `Session`, so that a rename in the editor is completed as an agent's is."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from typing import Any
 
 from lspedit.lsp.rpc import POLL_SECONDS, RpcError, dig
 from lspedit.lsp.session import Declined, Diagnostics, Request, Session
-from lspedit.lsp.uris import canonical, uri_of
+from lspedit.lsp.uris import canonical
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Mirror, Version
 from lspedit.proxy.relay.backend import Backend
@@ -70,11 +70,7 @@ class EditorSession(Session):
                 reply.cancel()
 
     def diagnostics(self, paths: Iterable[str]) -> Diagnostics:
-        uris = {path: uri_of(os.path.join(self._root, path)) for path in paths}
-        reports = self.request_all(
-            [("textDocument/diagnostic", {"textDocument": {"uri": uri}}) for uri in uris.values()]
-        )
-        return {path: dig(report, "items") or [] for path, report in zip(uris, reports, strict=True)}
+        raise Declined(f"{self.name} holds the editor's texts, so changes are checked on another server.")
 
     def close(self) -> None:
         while self._lent:

@@ -1,4 +1,4 @@
-"""The way from the top of a syntax tree down to one word, and what can be read off it."""
+"""The nodes from the top of a syntax tree down to one word, and what they say about that word."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _LONGEST_ROLE = 3
 _DECORATOR = re.compile(r"(?:@|#\[)\s*([\w.]+)")
 
 
-class Step(NamedTuple):
+class Ancestor(NamedTuple):
     node: Node
     slot: str
     """The node's type, with the field of the child that leads on."""
@@ -23,60 +23,60 @@ class Step(NamedTuple):
         return self.slot in slots or self.node.type in slots
 
 
-class Trail:
+class Ancestry:
     def __init__(self, parsed: Parsed, rules: Rules, offset: int) -> None:
         self.parsed = parsed
         self.rules = rules
         self.offset = offset
-        self.steps: list[Step] = []
+        self.ancestors: list[Ancestor] = []
         cursor, node = parsed.tree.walk(), parsed.tree.root_node
         while cursor.goto_first_child_for_byte(offset) is not None:
             child = cursor.node
             if child is None or child.start_byte > offset:
                 break
             field = cursor.field_name
-            self.steps.append(Step(node, f"{node.type}.{field}" if field else node.type))
+            self.ancestors.append(Ancestor(node, f"{node.type}.{field}" if field else node.type))
             node = child
         self.leaf = node
 
     def declared_role(self) -> Role | None:
         """The role that the language's table gives to the leaf, by its own type or else by its longest ancestry."""
         table = self.rules.role_of_slots
-        slots = [step.slot for step in self.steps[-16:] if step.node.type not in self.rules.wrappers]
+        slots = [outer.slot for outer in self.ancestors[-16:] if outer.node.type not in self.rules.wrappers]
         ancestries = (" ".join(slots[-length:]) for length in range(_LONGEST_ROLE, 0, -1))
         return table.get(self.leaf.type) or next(filter(None, map(table.get, ancestries)), None)
 
-    def outward(self) -> Iterator[Step]:
+    def outward(self) -> Iterator[Ancestor]:
         """The ancestors up to the nearest function or type, the innermost first."""
-        for step in reversed(self.steps):
-            if self.rules.scopes.get(step.slot) in ("function", "type"):
+        for outer in reversed(self.ancestors):
+            if self.rules.scopes.get(outer.slot) in ("function", "type"):
                 return
-            yield step
+            yield outer
 
     def receiver(self) -> Node | None:
         """What stands before the dot."""
-        parent = self.steps[-1].node
+        parent = self.ancestors[-1].node
         first = parent.named_child(0)
         return first if first != self.leaf and parent.end_byte == self.leaf.end_byte else None
 
     def is_only_member(self) -> bool:
-        return self.steps[-1].is_in(self.rules.nodes.only_members)
+        return self.ancestors[-1].is_in(self.rules.nodes.only_members)
 
     def call(self) -> Node | None:
         """The call whose callee ends in the leaf."""
-        for step in reversed(self.steps):
-            if step.slot in self.rules.nodes.calls:
-                return step.node
-            if step.node.end_byte != self.leaf.end_byte:
+        for outer in reversed(self.ancestors):
+            if outer.slot in self.rules.nodes.calls:
+                return outer.node
+            if outer.node.end_byte != self.leaf.end_byte:
                 break
         return None
 
     def callees(self) -> Iterator[Node]:
         """The callees of the calls that have the leaf in their arguments, the innermost first."""
-        for step in self.outward():
+        for outer in self.outward():
             for slot in self.rules.nodes.calls:
                 kind, field = slot.split(".")
-                if step.node.type == kind and step.slot != slot and (callee := step.node.child_by_field_name(field)):
+                if outer.node.type == kind and outer.slot != slot and (callee := outer.node.child_by_field_name(field)):
                     yield callee
 
     def callee(self) -> str:
@@ -84,7 +84,7 @@ class Trail:
 
     def function(self) -> Node | None:
         """The function that has the leaf among its parameters."""
-        return next((step.node for step in reversed(self.steps) if step.slot.endswith(".parameters")), None)
+        return next((outer.node for outer in reversed(self.ancestors) if outer.slot.endswith(".parameters")), None)
 
     def function_name(self) -> str:
         function = self.function()
@@ -93,20 +93,20 @@ class Trail:
     def interface(self) -> str:
         """The one whose member the leaf implements, where the block around it says so."""
         field = self.rules.nodes.implements
-        block = next((step.node for step in reversed(self.steps) if step.slot in self.rules.scopes), None)
+        block = next((outer.node for outer in reversed(self.ancestors) if outer.slot in self.rules.scopes), None)
         return text_of(block.child_by_field_name(field)) if block and field else ""
 
     def imported_module(self) -> str:
-        for step in self.outward():
+        for outer in self.outward():
             for slot in self.rules.nodes.imports:
-                if step.node.type == slot.split(".")[0]:
-                    return text_of(step.node.child_by_field_name(slot.split(".")[1]))
+                if outer.node.type == slot.split(".")[0]:
+                    return text_of(outer.node.child_by_field_name(slot.split(".")[1]))
         return ""
 
     def decorators(self) -> list[str]:
         """The names of the decorators or attributes above the definition that the leaf names."""
         names = []
-        sibling = self.steps[-1].node.prev_named_sibling
+        sibling = self.ancestors[-1].node.prev_named_sibling
         while sibling and (sibling.is_extra or sibling.type in ("decorator", "attribute_item")):
             if named := _DECORATOR.match(text_of(sibling)):
                 names.append(named[1])

@@ -1,4 +1,4 @@
-"""Where Python would look for a module, judged by the project's files.
+"""Resolves Python's imports by the project's files, for renames, callers and moves alike.
 
 A module's location is its absolute path without `.py` or `/__init__.py`. A base is a folder on the module path.
 """
@@ -6,15 +6,19 @@ A module's location is its absolute path without `.py` or `/__init__.py`. A base
 import keyword
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
+
+from lspedit.refactor.python.statements import ModuleName, Statement
+from lspedit.syntax.names.occurrences import Occurrence
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyx")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 _SOURCE_FOLDERS = ("src", "lib", "python")
 
 
-class Found(NamedTuple):
+class Resolution(NamedTuple):
     location: str
     base: str | None
     """None for a relative import."""
@@ -36,7 +40,13 @@ def parts_under(location: str, folder: str) -> list[str] | None:
     return parts if is_within(location, folder) and can_be_written else None
 
 
-class Layout:
+def relative_location(name: ModuleName, importer: str) -> str:
+    for _ in range(name.level):
+        importer = dirname(importer)
+    return "/".join([importer, *name.parts])
+
+
+class ImportResolver:
     def __init__(self, root: str, paths: Iterable[str]) -> None:
         self._root = root
         files = [f"{root}/{path}" for path in paths]
@@ -67,9 +77,11 @@ class Layout:
     def is_packaged(self, folder: str) -> bool:
         return not self.packages.isdisjoint(self.upward(folder))
 
-    def locate(self, parts: Sequence[str], importer: str) -> Found | None:
-        """What an absolute import in a file means. A module wins over a bare folder, as it does for Python."""
-        own = self.base_of(dirname(importer))
+    def resolve(self, name: ModuleName, importer: str) -> Resolution | None:
+        """What an import in a file means. A module wins over a bare folder, as it does for Python."""
+        if name.level:
+            return Resolution(relative_location(name, importer), None)
+        parts, own = name.parts, self.base_of(dirname(importer))
         near = [own]
         if parts[0] not in sys.stdlib_module_names:
             near += (base for base in self.usual_bases if is_within(importer, base))
@@ -81,7 +93,21 @@ class Layout:
         itself = splitext(importer)[0]
         for known in (self.modules, self._folders):
             for bases in (near, far):
-                found = [Found("/".join([base, *parts]), base) for base in bases]
+                found = [Resolution("/".join([base, *parts]), base) for base in bases]
                 if found := [each for each in found if each.location in known and each.location != itself]:
                     return found[0]._replace(is_certain=bases is near or len(found) == 1)
         return None
+
+
+def module_holding(use: Occurrence, receiver: str, statements: Sequence[Statement]) -> ModuleName | None:
+    """The module that a name is imported from, or that a receiver such as `a.b` names through its file's imports."""
+    if use.role in ("import", "original"):
+        return next((each.source for each in statements if each.start <= use.start < each.end), None)
+    head, *rest = receiver.split(".")
+    names = {
+        each.source.child(item.name) if each.source else ModuleName.absolute(item.name if item.alias else head)
+        for each in statements
+        for item in each.items
+        if item.bound == head
+    }
+    return reduce(ModuleName.child, rest, names.pop()) if len(names) == 1 else None

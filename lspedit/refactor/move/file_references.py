@@ -1,4 +1,4 @@
-"""References that spell a file's path: imports, includes and links, and paths in strings and configuration."""
+"""What refers to moved files by their path or their module's name, found in the text by the rules of `moves.toml`."""
 
 import posixpath
 import re
@@ -7,10 +7,12 @@ from collections.abc import Iterator, Set
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from lspedit.refactor.move.relocation import NameSet, Reference, Relocation, Standing
-from lspedit.refactor.move.rules import MoveRules, matches_in, move_rules
+from lspedit.refactor.model.relocation import Certainty, NameSet, Reference, Relocation
+from lspedit.refactor.move.move_rules import MoveRules, matches_in, move_rules
+from lspedit.syntax.blocks.find import blocks
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import TEXT, find_occurrences, offsets_of
+from lspedit.syntax.parsing import parse
 from lspedit.text.document import readable
 
 _FOLDERS_BEFORE = re.compile(rb"[\w\x80-\xff@~.+/-]*\Z")
@@ -19,7 +21,7 @@ _RELATIVE = rb"(?<![\w./])\.\.?/[\w\x80-\xff@~.+/-]*[\w\x80-\xff]"
 _LONGEST_PATH = 300
 
 
-class _Target(NamedTuple):
+class _Match(NamedTuple):
     path: str
     written: str
     real: str
@@ -27,7 +29,8 @@ class _Target(NamedTuple):
 
 
 def path_references(move: Relocation) -> Iterator[Reference]:
-    finder = _Finder(move)
+    """Imports, includes and links that spell a moved file's path, and paths in strings and configuration."""
+    finder = _PathFinder(move)
     for path in sorted({*move.files_with(finder.words), *move.moved}):
         taken: set[int] = set()
         for each in (*finder.imports(path), *finder.named_files(path), *finder.own_surroundings(path)):
@@ -40,14 +43,14 @@ def _joined(folder: str, spelled: str) -> str:
     return posixpath.normpath(posixpath.join(folder, spelled))
 
 
-def _looked_up(stem: str, rules: MoveRules, files: Set[str]) -> _Target | None:
+def _looked_up(stem: str, rules: MoveRules, files: Set[str]) -> _Match | None:
     for written, real in (("", ""), *rules.suffixes):
         if stem.endswith(written) and (path := (stem.removesuffix(written) + real).removeprefix("./")) in files:
-            return _Target(path, written, real)
+            return _Match(path, written, real)
     return None
 
 
-def _stems(path: str, like: _Target, rules: MoveRules) -> Iterator[str]:
+def _stems(path: str, like: _Match, rules: MoveRules) -> Iterator[str]:
     """The ways to write a file's path, first those in the style of an earlier reference."""
     for written, real in ((like.written, like.real), *rules.suffixes):
         if written == like.written and f"/{path}".endswith(real):
@@ -68,7 +71,7 @@ def _with_tail(spelled: str, old: str, new: str) -> str | None:
     return "/".join([*parts[: len(parts) - shared], new[len(start) :]]) if new.startswith(start) else None
 
 
-class _Finder:
+class _PathFinder:
     def __init__(self, move: Relocation) -> None:
         self._move = move
         self._moved = move.moved | move.moved_folders
@@ -141,8 +144,8 @@ class _Finder:
                 new = _with_tail(spelled, old, self._moved[old])
             else:
                 continue
-            if new != spelled and (standing := self._standing(path, offset, posixpath.basename(old))):
-                yield Reference(path, *span, new, standing, f"may be the path of {old}")
+            if new != spelled and (certainty := self._certainty(path, offset, posixpath.basename(old))):
+                yield Reference(path, *span, new, certainty, f"may be the path of {old}")
 
     def _may_end(self, spelled: str, old: str) -> bool:
         """Whether a path from an unknown start may lead to a moved file or folder."""
@@ -154,7 +157,7 @@ class _Finder:
         )
         return f"/{old}".endswith(f"/{tail}") or is_longer
 
-    def _standing(self, path: str, offset: int, name: str) -> Standing | None:
+    def _certainty(self, path: str, offset: int, name: str) -> Certainty | None:
         if self._move.is_prose(path, offset):
             return "mention"
         language, word = language_for(path), re.match(r"\w+", name)
@@ -174,8 +177,8 @@ class _Finder:
             if (target := _joined(folder, spelled := readable(found[0]))) in move.before:
                 new = _relative(move.final(target), posixpath.dirname(move.final(path)), dotted=True)
                 if new != spelled:
-                    standing: Standing = "mention" if move.is_prose(path, found.start()) else "unresolved"
-                    yield Reference(path, *found.span(), new, standing, f"may be the path of {target}")
+                    certainty: Certainty = "mention" if move.is_prose(path, found.start()) else "unresolved"
+                    yield Reference(path, *found.span(), new, certainty, f"may be the path of {target}")
         stays_in_step = folder in move.moved_folders and path.count("/") == move.final(path).count("/")
         for found in matches_in("" if stays_in_step else move_rules(path).own_place, data):
             if not move.is_prose(path, found.start()):
@@ -185,3 +188,48 @@ class _Finder:
 def _cuts(tail: str, old: str) -> list[int]:
     """Where a longer path than `old` may start in `tail`."""
     return [-1, *(found.start() for found in re.finditer("/", tail[: -len(old) - 1]))]
+
+
+def named_references(move: Relocation) -> Iterator[Reference]:
+    """For languages that know a file by its module's name, or by the package that its folder is."""
+    for old, new in move.moved.items():
+        rules = move_rules(old)
+        if rules.module_of(old) != rules.module_of(new):
+            yield from _uses_of_module(move, old, rules)
+            yield from _submodules_left(move, old, rules)
+        if rules.package_is_folder and move.changes_folder(old) and posixpath.dirname(old) not in move.moved_folders:
+            yield from _uses_of_definitions(move, old, rules)
+
+
+def _family_files_with(move: Relocation, word: str, rules: MoveRules) -> list[str]:
+    return [path for path in move.files_with([word]) if move_rules(path).family == rules.family]
+
+
+def _uses_of_module(move: Relocation, old: str, rules: MoveRules) -> Iterator[Reference]:
+    name = posixpath.basename(rules.module_of(old))
+    for path in _family_files_with(move, name, rules) if rules.by_name and name else ():
+        for found in matches_in(rules.by_name.replace("NAME", re.escape(name)), move.document(path).data):
+            if not move.is_prose(path, found.start()):
+                yield Reference(path, *found.span(), None, "unresolved", f"may use the module of {old}")
+
+
+def _submodules_left(move: Relocation, old: str, rules: MoveRules) -> Iterator[Reference]:
+    folder, new_folder = rules.module_of(old), rules.module_of(move.final(old))
+    for path in sorted(move.before - {old}) if rules.nests else ():
+        is_inside = path.startswith(f"{folder}/") and move_rules(path).family == rules.family
+        if is_inside and move.final(path) != new_folder + path[len(folder) :]:
+            yield Reference(path, 0, 0, None, "unresolved", f"is a submodule of {old}, so move it too")
+
+
+def _uses_of_definitions(move: Relocation, old: str, rules: MoveRules) -> Iterator[Reference]:
+    parsed, folder = parse(old, move.document(old)), posixpath.dirname(old)
+    for name in {block.name for block in blocks(parsed)} if parsed else ():
+        for path in _family_files_with(move, name, rules):
+            if posixpath.dirname(move.final(path)) == posixpath.dirname(move.final(old)):
+                continue
+            document = move.document(path)
+            qualifier = f"{posixpath.basename(folder)}.".encode()
+            for each in find_occurrences(path, document, name):
+                can_see = posixpath.dirname(path) == folder or document.data.endswith(qualifier, 0, each.start)
+                if can_see and each.role not in TEXT and not each.declares:
+                    yield Reference(path, each.start, each.end, None, "unresolved", f"may use a definition of {old}")

@@ -5,10 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from lspedit.lsp.answers import CodeAction, has_capability, read_code_actions, read_diagnostics
 from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.session import Declined, Request, Session
 from lspedit.lsp.uris import uri_of
 from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.sessions import open_session, session_with, settled_change
+from lspedit.results import Refusal
 from lspedit.syntax.tokens import Span
 from lspedit.text.document import Document
 from lspedit.text.positions import Positions
@@ -24,11 +30,11 @@ class Region(NamedTuple):
 
 class Offer(NamedTuple):
     spec: ServerSpec
-    action: dict[str, Any]
+    action: CodeAction
 
     @property
     def kind(self) -> str:
-        return self.action.get("kind") or ""
+        return self.action.kind or ""
 
     def is_a(self, kind: str) -> bool:
         return f"{self.kind}.".startswith(f"{kind}.")
@@ -36,23 +42,21 @@ class Offer(NamedTuple):
     @property
     def place(self) -> tuple[int, ...]:
         """The line and column of the problem that it fixes, if any."""
-        start = next((each["range"]["start"] for each in self.action.get("diagnostics") or ()), None)
+        start = next((each.range["start"] for each in self.action.diagnostics or ()), None)
         return (start["line"] + 1, start["character"] + 1) if start and not self.kind.startswith("source") else ()
 
     @property
     def identity(self) -> tuple[str, str, tuple[int, ...]]:
-        return self.spec.name, " ".join(self.action["title"].split()), self.place
+        return self.spec.name, " ".join(self.action.title.split()), self.place
 
 
 def offers_for(call: Call, session: Session, spec: ServerSpec, region: Region, kind: str | None) -> list[Offer]:
-    if session.capabilities.get("codeActionProvider") in (None, False):
+    if not has_capability(session.capabilities, "codeActionProvider"):
         return []
     session.show({region.path: region.document})
     offers: dict[object, Offer] = {}
-    for actions in session.request_all(list(_questions(call, session, region, kind))):
-        for action in actions or ():
-            # An answer may be a bare command.
-            offer = Offer(spec, {"title": action["title"], "command": action} if _is_command(action) else action)
+    for answer in session.request_all(list(_questions(call, session, region, kind))):
+        for offer in (Offer(spec, action) for action in read_code_actions(answer)):
             if _can_apply(offer) and (not kind or offer.is_a(kind)):
                 offers.setdefault(offer.identity, offer)
     return list(offers.values())
@@ -60,21 +64,18 @@ def offers_for(call: Call, session: Session, spec: ServerSpec, region: Region, k
 
 def _questions(call: Call, session: Session, region: Region, kind: str | None) -> Iterator[Request]:
     path, positions = region.path, Positions(region.document, session.encoding)
-    start, end = region.span
+    uri, (start, end) = uri_of(call.root.absolute(path)), region.span
 
     def question(span: Span, diagnostics: list[dict[str, Any]], only: str | None) -> Request:
         context = {"diagnostics": diagnostics, "triggerKind": 1} | ({"only": [only]} if only else {})
-        document = {"uri": uri_of(call.root.absolute(path))}
-        return "textDocument/codeAction", {
-            "textDocument": document,
-            "range": positions.range(*span),
-            "context": context,
-        }
+        params: dict[str, Any] = {"textDocument": {"uri": uri}, "range": positions.range(*span)}
+        return "textDocument/codeAction", params | {"context": context}
 
-    for diagnostic in session.diagnostics([path])[path]:
-        span = positions.span(diagnostic["range"])
+    report = session.diagnostics([path])[path]
+    for diagnostic, raw in zip(read_diagnostics(report), report, strict=True):
+        span = positions.span(diagnostic.range)
         if span[0] <= end and span[1] >= start:
-            yield question(span, [diagnostic], "quickfix")
+            yield question(span, [raw], "quickfix")
     for span in (region.span, *((cursor, cursor) for cursor in region.cursors)):
         yield question(span, [], kind)
     if not kind:
@@ -82,19 +83,11 @@ def _questions(call: Call, session: Session, region: Region, kind: str | None) -
         yield question(region.span, [], "source")
 
 
-def _is_command(action: dict[str, Any]) -> bool:
-    return isinstance(action.get("command"), str)
-
-
 def _can_apply(offer: Offer) -> bool:
     action = offer.action
-    if action.get("disabled") or any(map(offer.is_a, offer.spec.writing_kinds)):
+    if action.disabled or any(map(offer.is_a, offer.spec.writing_kinds)):
         return False
-    return _runs_command(offer.spec, action) if action.get("command") and not action.get("edit") else True
-
-
-def _runs_command(spec: ServerSpec, action: dict[str, Any]) -> bool:
-    return bool(action.get("command") and re.fullmatch(spec.edit_commands, action["command"]["command"]))
+    return bool(action.edit or not action.command or re.fullmatch(offer.spec.edit_commands, action.command["command"]))
 
 
 def by_title(offers: list[Offer]) -> dict[str, Offer]:
@@ -114,15 +107,36 @@ def _title(offer: Offer, detail: int) -> str:
     return f"{title} ({', '.join(details[:detail])})" if detail else title
 
 
-def edit_of(session: Session, offer: Offer) -> dict[str, Any] | None:
-    action, provider = offer.action, session.capabilities["codeActionProvider"]
-    if not action.get("edit") and isinstance(provider, dict) and provider.get("resolveProvider"):
-        action = session.request("codeAction/resolve", action) or action
-    if edit := action.get("edit"):
-        return dict(edit)
-    if not _runs_command(offer.spec, action):
-        return None
-    edits = session.edits_of_command(action["command"])
+def proposal_of(call: Call, region: Region, kind: str | None, chosen: Offer) -> Proposal:
+    with session_with(call, chosen.spec) as session:
+
+        def ask() -> dict[str, Any] | None:
+            # An action belongs to the texts that the server held when it listed it, so it is listed anew.
+            for offer in offers_for(call, session, chosen.spec, region, kind):
+                if offer.identity == chosen.identity:
+                    return _edit_of(session, offer)
+            raise Refusal("incomplete", f"{session.name} no longer offers that action. List the actions again.")
+
+        change = settled_change(call, session, {region.path}, ask)
+    try:
+        with open_session(call, region.path) as session:
+            check = DiagnosticsCheck(Analysis(call.snapshot, session), (file.path for file in change.files))
+            check.show(change)
+            return Proposal(change, problems=check.problems() or None)
+    except Refusal as refusal:
+        # A companion's fix does not depend on the primary server, which checks it.
+        call.progress.stop_if_cancelled()
+        return Proposal(change, notes=[] if refusal.code == "no_server" else [f"Not checked: {refusal.message}"])
+
+
+def _edit_of(session: Session, offer: Offer) -> dict[str, Any] | None:
+    action = offer.action
+    if not action.edit and has_capability(session.capabilities, "codeActionProvider", "resolveProvider"):
+        resolved = session.request("codeAction/resolve", action.raw)
+        (action,) = [action] if resolved is None else read_code_actions([resolved])
+    if action.edit or not action.command or not re.fullmatch(offer.spec.edit_commands, action.command["command"]):
+        return action.edit
+    edits = session.edits_of_command(action.command)
     if len(edits) > 1:
         raise Declined(f"{session.name} applies this action in {len(edits)} steps. Choose it in an editor instead.")
     return edits[0] if edits else None

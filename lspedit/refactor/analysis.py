@@ -1,0 +1,174 @@
+"""What a language server says about one snapshot, in paths and byte offsets."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+from lspedit.documents.disk import read_bytes
+from lspedit.documents.protection import DEPENDENCY_FOLDERS
+from lspedit.documents.snapshot import Snapshot
+from lspedit.lsp.answers import Malformed, ServerLocation, has_capability, read_diagnostics, read_hover, read_locations
+from lspedit.lsp.session import Declined, Session
+from lspedit.lsp.uris import uri_of
+from lspedit.pipeline.call import Call
+from lspedit.refactor.sessions import open_session
+from lspedit.results import Refusal
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.document import EMPTY, Document
+from lspedit.text.positions import Positions
+
+FileOffset = tuple[str, int]
+_Question = TypeVar("_Question")
+
+
+class Location(NamedTuple):
+    """Bytes that a server pointed at. The path is absolute if it is not the project's own code."""
+
+    path: str
+    start: int
+    end: int
+
+    @property
+    def is_outside(self) -> bool:
+        return os.path.isabs(self.path)
+
+
+class Diagnostic(NamedTuple):
+    start: int
+    end: int
+    line: int
+    code: str
+    message: str
+    is_error: bool
+
+
+FileDiagnostics = Mapping[str, list[Diagnostic]]
+"""By path. A file that the server did not check has no entry."""
+
+
+class Analysis:
+    """Without a session, or where the server lacks a feature, every question gets an empty answer."""
+
+    def __init__(self, snapshot: Snapshot, session: Session | None) -> None:
+        self.snapshot = snapshot
+        self.session = session
+        self._shown: dict[str, Document | None] = {}
+        self._positions: dict[str, Positions] = {}
+        self._paths: dict[str, str] = {}
+
+    def offers(self, feature: str) -> bool:
+        return self.session is not None and has_capability(self.session.capabilities, f"{feature}Provider")
+
+    def show(self, paths: Iterable[str]) -> None:
+        documents = {path: self.snapshot.document(path) for path in paths}
+        if changed := {path: now for path, now in documents.items() if self._shown.get(path, False) != now}:
+            self._shown |= changed
+            if self.session:
+                self.session.show(changed)
+
+    def turn_to(self, snapshot: Snapshot) -> None:
+        """From here on, ask about another state of the workspace."""
+        self.snapshot = snapshot
+        self._positions.clear()
+        self.show(self._shown)
+
+    def document(self, path: str) -> Document:
+        return self.positions(path).document
+
+    def positions(self, path: str) -> Positions:
+        if path not in self._positions:
+            try:
+                document = (
+                    Document(read_bytes(path, path) or b"") if os.path.isabs(path) else self.snapshot.document(path)
+                )
+            except Refusal:
+                document = None
+            self._positions[path] = Positions(document or EMPTY, self.session.encoding if self.session else "utf-8")
+        return self._positions[path]
+
+    def at(self, path: str, offset: int) -> dict[str, Any]:
+        uri = uri_of(self._absolute(path))
+        return {"textDocument": {"uri": uri}, "position": self.positions(path).position(offset)}
+
+    def ask(self, feature: str, method: str, questions: Sequence[Any]) -> list[Any]:
+        if self.session is None or not questions or not self.offers(feature):
+            return [None] * len(questions)
+        return _answered(self.session.request_all, [(method, params) for params in questions])
+
+    def locate(self, feature: str, occurrences: Sequence[Occurrence]) -> dict[Occurrence, list[Location]]:
+        """The answers to `definition` or `implementation`."""
+        found = self.locations(feature, [(each.path, each.start) for each in occurrences])
+        return dict(zip(occurrences, found, strict=True))
+
+    def locations(self, feature: str, places: Sequence[FileOffset]) -> list[list[Location]]:
+        replies = self.ask(feature, f"textDocument/{feature}", [self.at(*place) for place in places])
+        return [list(map(self.location, read_locations(reply))) for reply in replies]
+
+    def location(self, given: ServerLocation) -> Location:
+        """A place that the project does not have would pass for another symbol's definition, so it is refused."""
+        path = self._path(given.path or os.sep)
+        document, (line, column) = self.document(path), (given.range["start"][key] for key in ("line", "character"))
+        start, end = self.positions(path).span(given.range)
+        if document is EMPTY:
+            fits = os.path.isabs(path) or path in self.snapshot.drafts or os.path.lexists(self._absolute(path))
+        else:
+            is_in_text = 0 <= line <= document.line_count and 0 <= column <= len(document.line(line + 1))
+            fits = os.path.isabs(path) or (is_in_text and start <= end)
+        if not fits:
+            raise Malformed("location", f"{path} has no such place as {line + 1}:{column + 1}")
+        return Location(path, start, end)
+
+    def _absolute(self, path: str) -> str:
+        return os.path.join(self.snapshot.root.path, path)
+
+    def _path(self, given: str) -> str:
+        if given not in self._paths:
+            absolute = os.path.realpath(given)
+            path = self.snapshot.root.relative(absolute)
+            self._paths[given] = path if path and DEPENDENCY_FOLDERS.keys().isdisjoint(path.split("/")) else absolute
+        return self._paths[given]
+
+    def hovers(self, places: Sequence[FileOffset]) -> list[str]:
+        return list(map(read_hover, self.ask("hover", "textDocument/hover", [self.at(*place) for place in places])))
+
+    def diagnostics(self, paths: Iterable[str]) -> FileDiagnostics:
+        """The errors and warnings in each file, in the order of their ends."""
+        session, paths = self.session, [path for path in paths if self.snapshot.document(path) is not None]
+        if session is None or not paths:
+            return {}
+        self.show(paths)
+        # A server may decline a file that the build leaves out.
+        reports = filter(None, _answered(lambda some: list(session.diagnostics(some).items()), paths))
+        return {path: sorted(self._diagnostics(path, report), key=attrgetter("end")) for path, report in reports}
+
+    def _diagnostics(self, path: str, report: Any) -> Iterator[Diagnostic]:
+        for each in read_diagnostics(report):
+            if (severity := each.severity or 1) <= 2:
+                start, end = self.positions(path).span(each.range)
+                line, message = self.document(path).line_at(start), each.message.partition("\n")[0]
+                yield Diagnostic(start, end, line, str(each.code or ""), message, is_error=severity == 1)
+
+
+def _answered(ask: Callable[[list[_Question]], list[Any]], questions: list[_Question]) -> list[Any]:
+    """The answers, with None for each question that the server declines."""
+    try:
+        return ask(questions)
+    except Declined:
+        half = len(questions) // 2
+        return [*_answered(ask, questions[:half]), *_answered(ask, questions[half:])] if half else [None]
+
+
+@contextmanager
+def analysis_for(call: Call, path: str) -> Iterator[tuple[Analysis, Refusal | None]]:
+    """An analysis by a file's primary server. Where there is none, one by syntax alone, and the reason."""
+    with ExitStack() as stack:
+        session, absence = None, None
+        try:
+            session = stack.enter_context(open_session(call, path))
+        except Refusal as refusal:
+            if refusal.code != "no_server":
+                raise
+            absence = refusal
+        yield Analysis(call.snapshot, session), absence

@@ -1,0 +1,203 @@
+"""What is known of one symbol: its references, the occurrences that are unresolved, and its class hierarchy."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from lspedit.lsp.answers import read_locations
+from lspedit.refactor.analysis import Analysis, FileOffset, Location
+from lspedit.refactor.model.name_index import NameIndex, in_text_order
+from lspedit.syntax.names.classes import Class, class_named_at, heir_at
+from lspedit.syntax.names.occurrences import Occurrence, code_rules, find_occurrences
+from lspedit.syntax.names.scopes import Reach
+
+_LINE_BREAK = re.compile(rb"[\r\n]")
+_START = attrgetter("start")
+
+
+class Hierarchy:
+    """The classes that share instances with some classes: their subclasses, and all the bases of those.
+
+    A class is identified by the path and offset of its name. Going up from the subclasses is what finds mixins.
+    """
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._items: dict[FileOffset, Any] = {}
+        self.descendants: set[FileOffset] = set()
+        """With the classes that were added."""
+        self.bases: dict[FileOffset, list[FileOffset]] = {}
+        """Has every related class as a key."""
+
+    def add(self, classes: Iterable[FileOffset]) -> None:
+        level = [place for place in dict.fromkeys(classes) if place not in self.descendants]
+        unknown = [place for place in level if place not in self._items]
+        questions = [self._analysis.at(*place) for place in unknown]
+        answers = self._analysis.ask("typeHierarchy", "textDocument/prepareTypeHierarchy", questions)
+        for place, items in zip(unknown, map(read_locations, answers), strict=True):
+            if items:
+                self._items[place] = items[0].raw
+        while level:
+            self.descendants.update(level)
+            level = _unvisited(self._neighbours("subtypes", level).values(), self.descendants)
+        level = [place for place in self.descendants if place not in self.bases]
+        while level:
+            self.bases |= (above := self._neighbours("supertypes", level))
+            level = _unvisited(above.values(), self.bases.keys())
+
+    def _neighbours(self, direction: str, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
+        if not self._analysis.offers("typeHierarchy"):
+            return self._bases_by_definition(classes) if direction == "supertypes" else self._heirs_by_search(classes)
+        known = [place for place in classes if place in self._items]
+        questions = [{"item": self._items[place]} for place in known]
+        answers = self._analysis.ask("typeHierarchy", f"typeHierarchy/{direction}", questions)
+        found: dict[FileOffset, list[FileOffset]] = {place: [] for place in classes}
+        for place, items in zip(known, answers, strict=True):
+            for item in read_locations(items):
+                found[place].append(neighbour := self._analysis.location(item)[:2])
+                self._items.setdefault(neighbour, item.raw)
+        return found
+
+    def _bases_by_definition(self, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
+        analysis = self._analysis
+        analysis.show({place[0] for place in classes if not is_outside(place)})
+        found: dict[FileOffset, list[FileOffset]] = {place: [] for place in classes}
+        asked = [(place, offset) for place in classes if (text := self.class_at(place)) for offset in text.base_offsets]
+        answers = analysis.locations("definition", [(place[0], offset) for place, offset in asked])
+        for (place, _), locations in zip(asked, answers, strict=True):
+            found[place] += filter(self.class_at, (location[:2] for location in locations))
+        return found
+
+    def _heirs_by_search(self, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
+        document, heirs = self._analysis.document, set()
+        for place in classes:
+            if (text := self.class_at(place)) and (rules := code_rules(place[0])):
+                uses = NameIndex(self._analysis.snapshot, rules, text.name).code
+                heirs |= {(each.path, heir_at(each.path, document(each.path), each.start)) for each in uses}
+        bases = self._bases_by_definition([(path, offset) for path, offset in heirs if offset is not None])
+        return {place: [heir for heir in bases if place in bases[heir]] for place in classes}
+
+    def class_at(self, place: FileOffset) -> Class | None:
+        path, offset = place
+        return class_named_at(path, self._analysis.document(path), offset) if code_rules(path) else None
+
+    def members_named(self, name: str) -> list[Occurrence]:
+        """Where a related class declares the name, or uses it on itself."""
+        paths = dict.fromkeys(path for path, _ in self.bases)
+        found = (each for path in paths for each in find_occurrences(path, self._analysis.document(path), name))
+        return [each for each in found if each.role != "parameter" and (each.path, each.owner) in self.bases]
+
+    def unknown_bases(self, plain: list[str]) -> list[str]:
+        """The bases that related classes name and that the server could not find."""
+        if not self._analysis.offers("definition"):
+            return []
+        unknown: list[str] = []
+        for place, bases in self.bases.items():
+            if not is_outside(place) and (text := self.class_at(place)):
+                found = [base.name for base in map(self.class_at, bases) if base and base.name not in plain]
+                named = [name for name in text.bases if name not in plain]
+                if len(found) < len(named):
+                    unknown += (name for name in named if name not in found)
+        return unknown
+
+
+def is_outside(place: FileOffset) -> bool:
+    return os.path.isabs(place[0])
+
+
+def _unvisited(groups: Iterable[list[FileOffset]], visited: Iterable[FileOffset]) -> list[FileOffset]:
+    return list({place for group in groups for place in group}.difference(visited))
+
+
+class Reason(NamedTuple):
+    """Why an occurrence is unresolved."""
+
+    text: str
+    is_likely: bool = True
+    is_renamable: bool = True
+
+
+class Symbol:
+    def __init__(self, index: NameIndex, analysis: Analysis, origin: Occurrence) -> None:
+        self.index = index
+        self.analysis = analysis
+        self.origin = origin
+        """A declaration, where one is known."""
+        self.reach: Reach = origin.binding.reach if origin.binding else "global"
+        self.is_parameter = origin.role == "parameter"
+        self.references: set[Occurrence] = set()
+        """The occurrences that are bound to it, with its declarations."""
+        self.unresolved: dict[Occurrence, Reason] = {}
+        self.definitions: dict[Occurrence, list[Location]] = {}
+        """What the server said of each occurrence that it was asked about."""
+        self.hierarchy = Hierarchy(analysis)
+        self.outside: list[str] = []
+        """The places outside the root that declare a member of its family."""
+        self.foreign_imports: set[Occurrence] = set()
+        """Imports of another symbol into a variable that this one shares, as in `try: import … except: def …`."""
+        self._named: dict[Location, Occurrence | None] = {}
+
+    def named_by(self, location: Location) -> Occurrence | None:
+        """The occurrence that a server's location stands for."""
+        if location not in self._named:
+            found = self.index.by_path.get(location.path, ())
+            _, start, end = location
+            if found and _LINE_BREAK.search(self.index.document(location.path).data, start, end):
+                return None
+            inside = found[bisect_left(found, start, key=_START) : bisect_left(found, end, key=_START) + 1]
+            self._named[location] = next((each for each in inside if each.end == end or each.start == start), None)
+        return self._named[location]
+
+    def traced_to(self, occurrence: Occurrence) -> list[Occurrence | None]:
+        """What its definitions name. A server looks through a shorthand, though the member there stays as it is."""
+        named = [self.named_by(location) for location in self.definitions[occurrence]]
+        return [None] * len(named) if any(each and each.role == "shorthand" for each in named) else named
+
+    def reason_for(self, use: Occurrence) -> Reason:
+        """Why a use is unresolved, or the import that binds it is."""
+        return next(self.unresolved[each] for each in (use, *self.index.binders(use)) if each in self.unresolved)
+
+    def declarations(self) -> list[Occurrence]:
+        return in_text_order(each for each in self.references if each.declares)
+
+    def other_definitions(self) -> list[Occurrence]:
+        """The declarations of other symbols that an unresolved use may mean, one for each."""
+        taken = self.references | (
+            self.unresolved.keys() if self.analysis.session else set(self.index.group(self.origin))
+        )
+        others = (each for each in self.index.code if each.declares and each not in taken)
+        if self.is_parameter:
+            return [each for each in others if each.role == "parameter"]
+        reachable = (each for each in others if each.binding and each.binding.reach != "local")
+        return list({each.binding: each for each in reversed([*reachable]) if each.role != "parameter"}.values())
+
+    def library_definitions(self) -> list[str]:
+        """The files outside the root that some use of the name was traced to."""
+        locations = (
+            location
+            for each, locations in self.definitions.items()
+            if each not in self.references
+            for location in locations
+        )
+        return sorted({os.path.basename(location.path) for location in locations if location.is_outside})
+
+    def is_unique(self) -> bool:
+        """Whether nothing else is known to have its name."""
+        is_common = self.index.name in self.index.rules.conventions.common
+        return not (is_common or self.other_definitions() or self.library_definitions())
+
+    @property
+    def is_class(self) -> bool:
+        return self.origin.role == "definition" and "class" in self.index.ancestry(self.origin).ancestors[-1].node.type
+
+    def class_names(self) -> set[str]:
+        """Of the classes that have this member."""
+        inheriting = filter(None, map(self.hierarchy.class_at, self.hierarchy.descendants))
+        return {text.name for text in (*inheriting, *filter(None, map(self.index.owner, self.declarations())))}
+
+    def module_names(self) -> set[str]:
+        """The parts of the paths of the files that hold it."""
+        return {part for each in self.references for part in os.path.splitext(each.path)[0].split("/")}

@@ -1,0 +1,128 @@
+"""Checks a planned rename: that the new name is free wherever it lands, and that no new error follows."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from lspedit.documents.search import files_containing
+from lspedit.pipeline.call import Call
+from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.model.name_index import NameIndex, place_list
+from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.registry import support_for
+from lspedit.refactor.sessions import open_session
+from lspedit.results import Problem, Refusal
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.change import Change, placed
+from lspedit.text.document import Edit
+
+# Past this many types with a member of the name, the users of the symbol's own types alone are checked.
+_MOST_TYPES = 12
+
+
+def check_rename(
+    call: Call, symbol: Symbol, edited: Collection[Occurrence], new_name: str, change: Change
+) -> tuple[list[Refusal], list[Problem]]:
+    """`edited` are the occurrences that the server's own rename changes."""
+    collisions, session = _Collisions(symbol, change, new_name), symbol.analysis.session
+    if colliding := collisions.by_syntax():
+        return [collisions.refusal(colliding)], []
+
+    def on_server(analysis: Analysis) -> tuple[list[Refusal], list[Problem]]:
+        # Having the server check every plain importer would take longer than the rest of a rename.
+        importers = support_for(symbol).plain_importers(edited, new_name)
+        analysis.show(symbol.index.by_path)
+        check = DiagnosticsCheck(analysis, _affected(symbol) - importers.keys())
+        check.show(change)
+        if colliding := collisions.by_server(analysis):
+            return [collisions.refusal(colliding)], []
+        growth = len(new_name.encode()) - len(symbol.index.name.encode())
+        return [], _lost_imports(analysis, importers.values(), growth) + check.problems([symbol.index.name])
+
+    if session and session.speculates:
+        return on_server(symbol.analysis)
+    if not symbol.analysis.offers("definition"):
+        # No server, or one that does not even resolve names.
+        return [], []
+    try:
+        # An editor's backend must not see text that the editor lacks, so the root's shared server is shown it.
+        with open_session(call, symbol.origin.path) as shared:
+            return on_server(Analysis(call.snapshot, shared))
+    except Refusal as refusal:
+        call.progress.stop_if_cancelled()
+        return [Refusal(refusal.code, f"The rename could not be checked for new errors. {refusal.message}")], []
+
+
+def _lost_imports(analysis: Analysis, files: Iterable[list[Occurrence]], growth: int) -> list[Problem]:
+    imports = {
+        (each.path, each.start + count * growth): each
+        for renamed in files
+        for count, each in enumerate(renamed)
+        if each.role == "import"
+    }
+    pairs = zip(imports.values(), analysis.locations("definition", list(imports)), strict=True)
+    return [
+        Problem(each.path, each.line, message="The import leads nowhere") for each, locations in pairs if not locations
+    ]
+
+
+def _affected(symbol: Symbol) -> set[str]:
+    """The files to check. A class that no longer fits an interface shows wherever the class is used."""
+    index = symbol.index
+    paths = {each.path for each in index.code if symbol.reach != "local" or each in symbol.references}
+    others = [*symbol.other_definitions(), *(each for each in symbol.unresolved if each.declares)]
+    if symbol.reach == "member" and others:
+        bindings = (each.binding for each in (*symbol.declarations(), *others) if each.binding)
+        types = {label for binding in bindings for label in binding.labels[-1:] if isinstance(label, str)}
+        for name in types if len(types) <= _MOST_TYPES else symbol.class_names():
+            paths.update(files_containing(index.snapshot, name.encode(), index.is_same_language))
+    return paths
+
+
+class _Collisions:
+    """Looks at the workspace after the rename, where the new name's occurrences are either renamed or were there."""
+
+    def __init__(self, symbol: Symbol, change: Change, new_name: str) -> None:
+        self._symbol = symbol
+        before, changed = symbol.index, [file.path for file in change.files]
+        is_local, snapshot = symbol.reach == "local", before.snapshot
+        nearby = changed if is_local else files_containing(snapshot, new_name.encode(), before.is_same_language)
+        holding = NameIndex(snapshot, before.rules, new_name, nearby)
+        self._members = symbol.hierarchy.members_named(new_name) if symbol.reach == "member" else []
+        paths = holding.by_path.keys() | changed if holding.code else ()
+        self._index = NameIndex(snapshot.after(change), before.rules, new_name, paths)
+        written = {place for file in change.files for place in _written(file.path, file.edits, new_name.encode())}
+        self._renamed = {each for each in self._index.code if (each.path, each.start) in written}
+        self._existing = [each for each in self._index.code if each not in self._renamed]
+
+    def by_syntax(self) -> list[Occurrence]:
+        taken = {each.binding for each in self._renamed if each.binding}
+        return [*self._members, *(each for each in self._existing if each.binding in taken)]
+
+    def by_server(self, analysis: Analysis) -> list[Occurrence]:
+        """The uses that the rename has captured or shadowed, by a server that has been shown it."""
+        asked = support_for(self._symbol).may_be_captured(self._index, self._renamed)
+        if not self._existing or not asked:
+            return []
+        analysis.show({each.path for each in asked})
+        named_by = Symbol(self._index, analysis, asked[0]).named_by
+        colliding = []
+        for each, locations in analysis.locate("definition", asked).items():
+            named = [one for one in map(named_by, locations) if one and one.role != "shorthand"]
+            if crossed := [one for one in named if (one in self._renamed) != (each in self._renamed)]:
+                colliding.append(crossed[0] if each in self._renamed else each)
+        return colliding
+
+    def refusal(self, colliding: list[Occurrence]) -> Refusal:
+        own = [each for each in colliding if not os.path.isabs(each.path)]
+        declared = [each for each in own if each.declares or each.role == "import"]
+        where = place_list(declared or own or colliding, most=8)
+        return Refusal(
+            "collision", f"`{self._index.name}` already means something else at {where}. Choose another name."
+        )
+
+
+def _written(path: str, edits: Sequence[Edit], name: bytes) -> Iterator[tuple[str, int]]:
+    """Where the new name stands afterwards. An edit may keep the old one before or after it."""
+    for (_, _, new), start, _ in placed(edits):
+        yield path, start + (0 if new.split(b":")[0].split()[0] == name else new.rfind(name))

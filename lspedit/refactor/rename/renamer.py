@@ -1,0 +1,266 @@
+"""Plans a rename, for an agent's call or for the edit that an editor's backend has answered with."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from lspedit.arguments import Rename, Unresolved
+from lspedit.documents.protection import is_generated, protection
+from lspedit.lsp.session import Session
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.refactor.analysis import Analysis, analysis_for
+from lspedit.refactor.model.name_index import in_text_order, place_list
+from lspedit.refactor.model.symbol import Reason
+from lspedit.refactor.references.implicit_uses import implicit_uses
+from lspedit.refactor.references.target import Target, find_target, origins_of, target_at
+from lspedit.refactor.references.texts import TextClassifier
+from lspedit.refactor.references.tracing import Tracer
+from lspedit.refactor.registry import support_class, support_for
+from lspedit.refactor.rename.rename_check import check_rename
+from lspedit.refactor.rename.server_rename import ServerEdits, edits_by_occurrence, server_rename
+from lspedit.refactor.sessions import checked_change
+from lspedit.refactor.unresolved import FileLine, UnresolvedQuestion, Wording
+from lspedit.results import Code, Guard, Place, Refusal
+from lspedit.syntax.languages import language_for
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.change import Change, FileChange
+from lspedit.text.document import Edit
+
+_WORDING = Wording(
+    verb="rename",
+    unlisted="{} is not an unresolved place of this rename. "
+    "The file may have changed: call again without `unresolved` for the current list.",
+    manual="lspedit cannot rewrite the name that is built at {}.",
+)
+
+
+def propose_rename(call: Call, arguments: Rename) -> Proposal:
+    target, new_name = find_target(call, arguments), arguments.new_name
+    _check_name(target, new_name)
+    index = target.name_index(call.snapshot)
+    with analysis_for(call, target.occurrence.path) as (analysis, absence):
+        analysis.show(index.by_path)
+        origins = origins_of(index, analysis, target.occurrence)
+        server_edit, objections = server_rename(analysis, origins[0], new_name)
+        change = checked_change(call, analysis.session, server_edit) if analysis.session else Change()
+        if _has_file_operations(change):
+            raise Refusal("invalid", f"`{target.name}` is a module. To rename it, use `write` with the op `move_file`.")
+        edited = edits_by_occurrence(index, change, new_name)
+        renamer = _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name)
+        return renamer.proposal(arguments.unresolved, absence, objections, arguments.allow)
+
+
+def complete_rename(
+    call: Call, session: Session, path: str, offset: int, new_name: str, answer: Unresolved, server_edit: Any
+) -> Proposal:
+    """Complete and check the rename that an editor's backend has answered with.
+
+    What is no symbol to lspedit, such as a module, a heading or an HTML tag, is left as the backend has it.
+    """
+    change = checked_change(call, session, server_edit)
+    target = target_at(path, call.document(path), offset)
+    if target is None or target.occurrence.role == "module" or _has_file_operations(change):
+        return Proposal(change, searched=True)
+    _check_name(target, new_name)
+    index, analysis = target.name_index(call.snapshot), Analysis(call.snapshot, session)
+    edited = edits_by_occurrence(index, change, new_name)
+    is_alias = support_class(target.rules).trusts_server_rename and edited and not any(each.declares for each in edited)
+    origins = in_text_order(edited)[:1] if is_alias else origins_of(index, analysis, target.occurrence)
+    return _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name).proposal(answer)
+
+
+def _check_name(target: Target, new_name: str) -> None:
+    language = language_for(target.occurrence.path)
+    assert language
+    if not language.is_identifier(new_name):
+        raise Refusal(
+            "invalid", f"{new_name!r} is not an identifier in {language.name}, or is reserved. Choose another."
+        )
+    if new_name == target.name:
+        raise Refusal("invalid", f"`{new_name}` is its name already. Give a different `new_name`.")
+
+
+def _has_file_operations(change: Change) -> bool:
+    return any(file.moved_to or file.deleted or file.before is None for file in change.files)
+
+
+class _Renamer:
+    """Turns a traced symbol into a proposal that accounts for every other occurrence of its name."""
+
+    def __init__(self, call: Call, tracer: Tracer, edited: ServerEdits, new_name: str) -> None:
+        self._call = call
+        self._tracer = tracer
+        self._symbol = tracer.symbol
+        self._index = tracer.symbol.index
+        self._edited = edited
+        self._new_name = new_name
+        self._trusts_server = support_class(self._index.rules).trusts_server_rename
+        self._mentions: list[Occurrence] = []
+        self._skipped: set[str] = set()
+
+    def proposal(
+        self,
+        answer: Unresolved,
+        absence: Refusal | None = None,
+        objections: Sequence[Refusal] = (),
+        allow: Sequence[Guard] = (),
+    ) -> Proposal:
+        """`absence` says why there is no server, and `objections` are the collisions that the server found."""
+        symbol = self._symbol
+        self._classify_texts()
+        if absence:
+            symbol.unresolved = dict.fromkeys(self._index.code, Reason("no server can confirm it")) | symbol.unresolved
+            symbol.references.clear()
+        chosen = self._chosen(answer)
+        if absence:
+            symbol.references.update([*chosen, symbol.origin] if chosen else ())
+        elif not symbol.references.issuperset(chosen):
+            self._tracer.include(chosen)
+            self._classify_texts()
+        answered = {(each.path, each.start) for each in chosen}
+        left = {
+            each: reason
+            for each, reason in symbol.unresolved.items()
+            if (each.path, each.start) not in answered and (answer is None or each not in symbol.references)
+        }
+        change = self._change()
+        mentioned = (each for each in self._mentions if each not in symbol.references or each.path in self._skipped)
+        mentions = [Place(*line) for line in _by_line(mentioned)] or None
+        if absence and not change.files:
+            raise self._question(left).refusal(f"{absence.message} Or rename by text.", mentions=mentions)
+        refusals, found = check_rename(self._call, symbol, self._edited, self._new_name, change)
+        refusals, problems = refusals or list(objections), [each for each in found if each.path not in self._skipped]
+        if answer is None and (left or problems):
+            question = self._question(left)
+            causes = [f"{len(question.rows)} place(s) may or may not use `{self._index.name}`."] * bool(left)
+            causes += [f"The server reports {len(problems)} new error(s) after the rename."] * bool(problems)
+            incomplete = question.refusal(" ".join(causes), mentions=mentions, problems=problems or None)
+            raise Refusal.of_all([*(each for each in refusals if each.code not in allow), incomplete])
+        notes, rows = self._notes(change), _unresolved_rows(left) or None
+        return Proposal(
+            change, refusals, notes, unresolved=rows, mentions=mentions, problems=problems or None, searched=True
+        )
+
+    def _question(self, unresolved: Mapping[Occurrence, Reason]) -> UnresolvedQuestion:
+        symbol = self._symbol
+        others = ", ".join(filter(None, [place_list(symbol.other_definitions()), *symbol.library_definitions()[:3]]))
+        caveat = f"`{self._index.name}` is also defined at {others}; list a definition to rename it with its uses."
+        built = {(each.path, each.line) for each, reason in unresolved.items() if not reason.is_renamable}
+        code: Code = "incomplete" if symbol.analysis.session else "no_server"
+        return UnresolvedQuestion(_WORDING, _unresolved_rows(unresolved), built, caveat if others else "", code)
+
+    def _chosen(self, answer: Unresolved) -> list[Occurrence]:
+        """What an answer adds to the rename."""
+        if answer is None:
+            return []
+        symbol, question = self._symbol, self._question(self._symbol.unresolved)
+        if answer == "rename" and question.caveat and not symbol.references.issuperset(symbol.unresolved):
+            raise question.refusal('"rename" is not accepted, since some of these may mean another definition.')
+        renamable = _by_line(each for each, reason in symbol.unresolved.items() if reason.is_renamable)
+        if answer != "rename":
+            # A listed line may be meant for another occurrence on it than the built name.
+            question = question._replace(manual=question.manual - renamable.keys())
+        # A line stands for its unresolved occurrences, or else its definitions, references or mentions.
+        by_line = (
+            _by_line(self._mentions) | _by_line(symbol.references) | _by_line(symbol.other_definitions()) | renamable
+        )
+        return [each for line in sorted(question.chosen(self._call, answer, by_line)) for each in by_line[line]]
+
+    def _classify_texts(self) -> None:
+        """Sort every occurrence outside code, and every use that shows no occurrence, into unresolved and mentions."""
+        symbol, origin = self._symbol, self._symbol.origin
+        if symbol.outside:
+            raise Refusal(
+                "outside",
+                f"`{self._index.name}` overrides a member that is defined outside the root ({symbol.outside[0]}). "
+                "Keep its name, or add a method that calls it.",
+            )
+        if self._is_generated(origin.path):
+            raise Refusal("protected", self._protection(origin.path) or "")
+        classifier = TextClassifier(symbol)
+        texts = [
+            each for each in self._index.texts() if each not in symbol.references and not symbol.definitions.get(each)
+        ]
+        unresolved = {each: reason for each in texts if (reason := classifier.reason(each))}
+        symbol.references.update(
+            support_for(symbol).bound_in_examples(list(filter(classifier.is_example_code, unresolved)))
+        )
+        symbol.unresolved |= {each: reason for each, reason in unresolved.items() if each not in symbol.references}
+        symbol.unresolved |= implicit_uses(symbol, self._new_name)
+        self._skipped = set(
+            filter(self._is_generated, {each.path for each in (*symbol.references, *symbol.unresolved)})
+        )
+        self._mentions = [
+            *(
+                each
+                for each in texts
+                if each not in unresolved and (symbol.reach != "local" or each.path == origin.path)
+            ),
+            *(each for each in (*symbol.references, *symbol.unresolved) if each.path in self._skipped),
+        ]
+        symbol.unresolved = {
+            each: reason for each, reason in symbol.unresolved.items() if each.path not in self._skipped
+        }
+
+    def _protection(self, path: str) -> str | None:
+        return protection(path, self._index.document(path), self._call.configuration)
+
+    def _is_generated(self, path: str) -> bool:
+        """Unless the user has released it."""
+        return is_generated(path, self._index.document(path)) and self._protection(path) is not None
+
+    def _change(self) -> Change:
+        edits: dict[str, dict[int, Edit]] = defaultdict(dict)
+        reaches_declaration = any(each.declares for each in self._symbol.references)
+        for each in in_text_order(self._symbol.references):
+            if each.path not in self._skipped:
+                edits[each.path][each.start] = Edit(each.start, each.end, self._text_for(each, reaches_declaration))
+        return Change(
+            tuple(FileChange(path, self._index.document(path), tuple(found.values())) for path, found in edits.items())
+        )
+
+    def _text_for(self, each: Occurrence, reaches_declaration: bool) -> bytes:
+        old, new = self._index.name.encode(), self._new_name.encode()
+        if each in self._symbol.foreign_imports and not self._index.around(each)[0].endswith(" as "):
+            return b"%s as %s" % (old, new)
+        # A server would stop at a re-export with `new as old`, which leaves the rest of the project with the old name.
+        if not self._trusts_server or (each.role == "import" and reaches_declaration):
+            return new
+        if each.role != "shorthand":
+            return self._edited.get(each, new)
+        is_taken_out = "pattern" in self._index.ancestry(each).ancestors[-1].node.type
+        if is_taken_out and each.path in self._traced_through:
+            return new
+        if each in self._edited:
+            return self._edited[each]
+        is_the_member = self._symbol.reach == "member" or is_taken_out
+        return b"%s: %s" % ((new, old) if is_the_member else (old, new))
+
+    @cached_property
+    def _traced_through(self) -> set[str]:
+        """The files where the server takes uses of a destructured variable for the symbol, as after `require`."""
+        return {each.path for each in self._symbol.references if each.role == "name" and each not in self._edited}
+
+    def _notes(self, change: Change) -> list[str]:
+        places = sum(len(file.edits) for file in change.files)
+        notes = [f"`{self._index.name}` is `{self._new_name}` in {places} place(s) in {len(change.files)} file(s)."]
+        if self._skipped:
+            notes.append(f"Generated, so not changed: {', '.join(sorted(self._skipped))}. Run the generator again.")
+        return notes
+
+
+def _unresolved_rows(unresolved: Mapping[Occurrence, Reason]) -> list[Place]:
+    """One for each line, the likely uses first."""
+    rows: dict[tuple[str, int], Place] = {}
+    for each in sorted(in_text_order(unresolved), key=lambda each: not unresolved[each].is_likely):
+        reason = f"{'likely' if unresolved[each].is_likely else 'possible'}: {unresolved[each].text}"
+        rows.setdefault((each.path, each.line), Place(each.path, each.line, reason=reason))
+    return list(rows.values())
+
+
+def _by_line(occurrences: Iterable[Occurrence]) -> dict[FileLine, list[Occurrence]]:
+    return {line: list(found) for line, found in groupby(in_text_order(occurrences), attrgetter("path", "line"))}
