@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 import msgspec
 from msgspec import Struct
 
+from lspedit.lsp.rpc import dig
 from lspedit.lsp.uris import path_of
 from lspedit.results import Refusal
 from lspedit.text.positions import Range
@@ -22,7 +23,7 @@ class Malformed(Refusal):
         super().__init__("incomplete", f"The server sent a malformed {what} ({fault}). {advice}")
 
 
-def _read(answer: Any, shape: Any, what: str) -> Any:
+def read_as(answer: Any, shape: Any, what: str) -> Any:
     try:
         return msgspec.convert(answer, shape)
     except msgspec.ValidationError as error:
@@ -30,9 +31,7 @@ def _read(answer: Any, shape: Any, what: str) -> Any:
 
 
 def has_capability(capabilities: Any, *keys: str) -> bool:
-    for key in keys:
-        capabilities = capabilities.get(key) if isinstance(capabilities, dict) else None
-    return capabilities not in (None, False)
+    return dig(capabilities, *keys) not in (None, False)
 
 
 class _Location(Struct, rename="camel"):
@@ -55,7 +54,7 @@ class ServerLocation(NamedTuple):
 def read_locations(answer: Any) -> list[ServerLocation]:
     locations = []
     for raw in answer if isinstance(answer, list) else [] if answer is None else [answer]:
-        given: _Location = _read(raw, _Location, "location")
+        given: _Location = read_as(raw, _Location, "location")
         uri, span = given.target_uri or given.uri, given.target_selection_range or given.selection_range or given.range
         if span is None:
             raise Malformed("location", "it has no range")
@@ -75,7 +74,7 @@ class _Hover(Struct):
 
 def read_hover(answer: Any) -> str:
     """The code that a hover shows, on one line and without its documentation."""
-    contents = "" if answer is None else _read(answer, _Hover, "hover").contents or ""
+    contents = "" if answer is None else read_as(answer, _Hover, "hover").contents or ""
     first = contents[0] if isinstance(contents, list) else contents
     text = re.sub(r"^\s*```.*", "", first if isinstance(first, str) else first.value)
     return " ".join(re.split(r"\n(?:```|---|\n)", text)[0].split())
@@ -89,7 +88,7 @@ class ServerDiagnostic(Struct):
 
 
 def read_diagnostics(answer: Any) -> list[ServerDiagnostic]:
-    return list(_read(answer, list[ServerDiagnostic], "diagnostic"))
+    return list(read_as(answer, list[ServerDiagnostic], "diagnostic"))
 
 
 class ServerCommand(TypedDict):
@@ -109,10 +108,10 @@ class CodeAction(Struct):
 
 def read_code_actions(answer: Any) -> list[CodeAction]:
     actions = []
-    for raw in _read(answer, list[dict[str, Any]] | None, "code action") or ():
+    for raw in read_as(answer, list[dict[str, Any]] | None, "code action") or ():
         # An entry may be a bare command.
         action = {"title": raw.get("title"), "command": raw} if isinstance(raw.get("command"), str) else raw
-        actions.append(_read(action | {"raw": action}, CodeAction, "code action"))
+        actions.append(read_as(action | {"raw": action}, CodeAction, "code action"))
     return actions
 
 
@@ -123,5 +122,5 @@ class _Annotation(Struct, rename="camel"):
 
 def read_confirmations(workspace_edit: dict[str, Any]) -> list[str]:
     """What the server wants the user to confirm before its edit is applied."""
-    annotations = _read(workspace_edit.get("changeAnnotations") or {}, dict[str, _Annotation], "edit")
+    annotations = read_as(workspace_edit.get("changeAnnotations") or {}, dict[str, _Annotation], "edit")
     return [each.label for each in annotations.values() if each.needs_confirmation]

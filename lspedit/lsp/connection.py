@@ -34,6 +34,7 @@ class Connection(ServerPeer):
         """Start a server. It initializes in the background."""
         super().__init__(spec)
         self.capabilities: dict[str, Any] | None = None
+        self.offers_diagnostics = False
         self.published: dict[str | None, Published] = {}
         """By absolute path."""
         self.asked_edits: list[dict[str, Any]] | None = None
@@ -104,6 +105,10 @@ class Connection(ServerPeer):
         if method == "textDocument/publishDiagnostics":
             found = Published(params.get("version"), params["diagnostics"] or [], self._heard)
             self.published[path_of(params["uri"])] = found
+        elif method == "client/registerCapability":
+            self.offers_diagnostics |= any(
+                each["method"] == "textDocument/diagnostic" for each in params["registrations"]
+            )
         self.readiness.observe(method, params)
         if envelope.id is not None:
             self.send(frames.response(envelope.id, self._answer(method, params)))
@@ -123,6 +128,7 @@ class Connection(ServerPeer):
             return
         self.notify("initialized", {})
         self.notify("workspace/didChangeConfiguration", {"settings": self.spec.settings})
+        self.offers_diagnostics |= "diagnosticProvider" in result["capabilities"]
         self.capabilities = dict(result["capabilities"])
 
     def _answer(self, method: str, params: dict[str, Any]) -> Any:

@@ -4,6 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec import Struct
+
+from lspedit.lsp.answers import read_as
 from lspedit.lsp.codes import METHOD_NOT_FOUND
 from lspedit.lsp.connection import Connection
 from lspedit.lsp.open_documents import OpenDocuments
@@ -28,24 +31,47 @@ def diagnostics_of(
     if spec.diagnostics == "tsserver":
         found: list[list[dict[str, Any]]] | None = _from_tsserver(uris, ask, spec.name)
     else:
-        found = _pulled(uris, ask, spec.name) if spec.diagnostics == "pull" else None
+        found = _pulled(uris, ask, connection) if spec.diagnostics == "pull" else None
     if found is None:
         found = _pushed(held, connection, documents, deadline)
     return {path: [] for path in paths} | dict(zip(held, found, strict=True))
 
 
-def _result(reply: Response, server: str) -> dict[str, Any]:
+class _Report(Struct):
+    items: list[dict[str, Any]] | None
+
+
+class _TsserverPosition(Struct):
+    line: int
+    offset: int
+
+
+class _TsserverDiagnostic(Struct):
+    start: _TsserverPosition
+    end: _TsserverPosition
+    text: str
+    category: str
+    code: int | None = None
+
+
+class _TsserverReport(Struct):
+    body: list[_TsserverDiagnostic] | None = None
+
+
+def _result(reply: Response, server: str, shape: type[Any]) -> Any:
     if reply.error:
         raise Declined(f"{server} could not check a file: {reply.error}")
-    return reply.result or {}
+    return read_as(reply.result, shape, "diagnostic report")
 
 
-def _pulled(uris: Sequence[str], ask: Ask, server: str) -> list[list[dict[str, Any]]] | None:
+def _pulled(uris: Sequence[str], ask: Ask, connection: Connection) -> list[list[dict[str, Any]]] | None:
     """Some servers answer this without saying that they do, so it is simply tried."""
     replies = ask([("textDocument/diagnostic", {"textDocument": {"uri": uri}}) for uri in uris])
     if any(error and error.code == METHOD_NOT_FOUND for _, error in replies):
         return None
-    return [_result(reply, server).get("items") or [] for reply in replies]
+    if not connection.offers_diagnostics and any(result is None and not error for result, error in replies):
+        raise Declined(f"{connection.name} does not check files.")
+    return [_result(reply, connection.name, _Report).items or [] for reply in replies]
 
 
 def _pushed(
@@ -73,14 +99,12 @@ def _from_tsserver(uris: Sequence[str], ask: Ask, server: str) -> list[list[dict
         for uri in uris
         for check in _TSSERVER_CHECKS
     ]
-    replies = iter(ask([("workspace/executeCommand", command) for command in commands]))
-    return [
-        [_converted(each) for _ in _TSSERVER_CHECKS for each in _result(next(replies), server).get("body") or ()]
-        for _ in uris
-    ]
+    replies = ask([("workspace/executeCommand", command) for command in commands])
+    reports = (_result(reply, server, _TsserverReport).body or () for reply in replies)
+    return [[_converted(each) for _ in _TSSERVER_CHECKS for each in next(reports)] for _ in uris]
 
 
-def _converted(found: dict[str, Any]) -> dict[str, Any]:
-    span = {end: {"line": found[end]["line"] - 1, "character": found[end]["offset"] - 1} for end in ("start", "end")}
-    severity = _TSSERVER_SEVERITIES.get(found["category"], 4)
-    return {"range": span, "message": found["text"], "code": found.get("code"), "severity": severity}
+def _converted(found: _TsserverDiagnostic) -> dict[str, Any]:
+    start, end = ({"line": at.line - 1, "character": at.offset - 1} for at in (found.start, found.end))
+    severity = _TSSERVER_SEVERITIES.get(found.category, 4)
+    return {"range": {"start": start, "end": end}, "message": found.text, "code": found.code, "severity": severity}

@@ -95,7 +95,7 @@ def _converted(value: Any, shape: type[T]) -> T:
 
 def steps_of(workspace_edit: Mapping[str, Any] | None) -> list[Json]:
     """An edit's `documentChanges` as JSON, whichever of its two forms it has."""
-    edit = _converted(workspace_edit or {}, _WorkspaceEdit)
+    edit = _converted({} if workspace_edit is None else workspace_edit, _WorkspaceEdit)
     changes = (edit.changes or {}).items()
     return edit.document_changes or [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in changes]
 

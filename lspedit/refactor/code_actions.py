@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lspedit.lsp.answers import CodeAction, has_capability, read_code_actions, read_diagnostics
@@ -71,7 +72,9 @@ def _questions(call: Call, session: Session, region: Region, kind: str | None) -
         params: dict[str, Any] = {"textDocument": {"uri": uri}, "range": positions.range(*span)}
         return "textDocument/codeAction", params | {"context": context}
 
-    report = session.diagnostics([path])[path]
+    report = []
+    with suppress(Declined):
+        report = session.diagnostics([path])[path]
     for diagnostic, raw in zip(read_diagnostics(report), report, strict=True):
         span = positions.span(diagnostic.range)
         if span[0] <= end and span[1] >= start:

@@ -13,6 +13,10 @@ def lay_out(project, files):
         project[path] = _MARK.sub("ping", text)
 
 
+def renamed(files):
+    return {path: _MARK.sub("pong", text) for path, text in files.items()}
+
+
 def places(rows):
     return {f"{row.path}:{row.line}" for row in rows or ()}
 
@@ -33,6 +37,6 @@ def check_rename(project, files, at="#ping", **arguments):
         arguments["unresolved"] = sorted(asked)
     result = project.workspace.rename(**arguments)
     assert result.status == "applied"
-    assert {path: project[path] for path in files} == {path: _MARK.sub("pong", text) for path, text in files.items()}
+    assert {path: project[path] for path in files} == renamed(files)
     assert not result.problems
     return result

@@ -1,0 +1,3 @@
+from proxy.conftest import stage
+
+__all__ = ["stage"]
