@@ -18,7 +18,7 @@ from corpus import environment
 from scratch import scratch_folder
 
 from lspedit.lsp import frames
-from lspedit.system.pipes import widen_pipe
+from lspedit.system.processes import widen_pipe
 
 LSPEDIT = [str(Path(sys.executable).with_name("lspedit")), "serve"]
 BACKEND = [sys.executable, __file__, "backend"]

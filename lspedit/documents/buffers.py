@@ -48,7 +48,7 @@ class Buffers:
         self._holders: dict[str, list[_Holder]] = {}
 
     def unsaved_paths(self) -> set[str]:
-        """The files that may be unsaved. `unsaved` has the last word on each."""
+        """The files that may be unsaved. `unsaved` asks the editor whether one really is."""
         return set(self._editors)
 
     def unsaved(self, path: str, on_disk: Document | None) -> Document | None:
@@ -62,7 +62,7 @@ class Buffers:
                 if not held.certain and plain(text) == plain(on_disk):
                     continue
                 if fingerprint(on_disk) not in (held.base, fingerprint(text)):
-                    raise _both_moved(path, on_disk)
+                    raise _conflict_with_disk(path, on_disk)
                 texts.append(text)
                 holders.append(_Holder(editor, held.uri))
         if not texts:
@@ -126,7 +126,7 @@ def _unsaved_lists(folder: str) -> Iterator[tuple[str, list[str]]]:
                     yield editor, [os.fsdecode(each) for each in listed.read().split(b"\0") if each]
 
 
-def _both_moved(path: str, on_disk: Document | None) -> Refusal:
+def _conflict_with_disk(path: str, on_disk: Document | None) -> Refusal:
     if on_disk and not on_disk.is_utf8:
         return Refusal(
             "conflict",

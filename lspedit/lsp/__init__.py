@@ -1,1 +1,1 @@
-"""Frames, backend processes, document sync and readiness; `WorkspaceEdit` to and from `Change`."""
+"""The client side of LSP: finding and running servers, JSON-RPC, document sync, and reading their edits."""

@@ -110,6 +110,7 @@ class _Known(Server, frozen=True):
     untrusted: _Untrusted = _Untrusted()
 
 
+_TRAITS = ("install", "companion", "readiness", "watching", "diagnostics", "edit_commands", "writing_kinds")
 _UNKNOWN = _Known(readiness=Readiness(progress=True), edit_commands=".*")
 
 
@@ -212,16 +213,10 @@ def _spec(
         name,
         command,
         cwd,
-        readiness=known.readiness,
-        watching=known.watching,
-        diagnostics=known.diagnostics,
-        companion=known.companion,
         barred_by=None if configuration.trusted else (programs.root, known.untrusted.barred_by),
         released=configuration.release,
-        writing_kinds=known.writing_kinds,
-        edit_commands=known.edit_commands,
         languages=[language.name for language in all_languages() if name in names_for(language, configuration)],
-        install=known.install,
+        **{trait: getattr(known, trait) for trait in _TRAITS},
         **options,
     )
 

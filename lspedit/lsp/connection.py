@@ -1,6 +1,7 @@
 """One running server with lspedit as its client: the handshake, batches of requests, and the server's own requests."""
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,13 +11,52 @@ from typing import Any, NamedTuple
 from lspedit import limits
 from lspedit.lsp import frames
 from lspedit.lsp.catalog import ServerSpec
-from lspedit.lsp.handshake import initialize_params, workspace_folders
 from lspedit.lsp.recoding import RecodedProcess
 from lspedit.lsp.rpc import Response, ServerPeer, response_in
 from lspedit.lsp.session import Request
-from lspedit.lsp.uris import path_of
+from lspedit.lsp.uris import path_of, uri_of
 from lspedit.lsp.waiting import Deadline
 from lspedit.results import Refusal
+from lspedit.version import __version__
+
+_ACTION_KINDS = ["", "quickfix", "refactor", "refactor.extract", "refactor.inline", "refactor.rewrite", "source"]
+
+_CAPABILITIES = {
+    "general": {"positionEncodings": ["utf-16"]},
+    "window": {"workDoneProgress": True},
+    "experimental": {"serverStatusNotification": True},
+    "workspace": {
+        "applyEdit": True,
+        "configuration": True,
+        "workspaceFolders": True,
+        "workspaceEdit": {"documentChanges": True, "resourceOperations": ["create", "rename", "delete"]},
+        "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+        "executeCommand": {},
+        "fileOperations": {"willRename": True},
+    },
+    "textDocument": {
+        "synchronization": {},
+        "publishDiagnostics": {"versionSupport": True, "dataSupport": True, "relatedInformation": True},
+        "diagnostic": {"dynamicRegistration": True, "dataSupport": True, "relatedInformation": True},
+        "rename": {"prepareSupport": True},
+        "references": {},
+        "definition": {},
+        "declaration": {},
+        "typeDefinition": {},
+        "implementation": {},
+        "typeHierarchy": {},
+        "callHierarchy": {},
+        "hover": {"contentFormat": ["plaintext"]},
+        "signatureHelp": {},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": _ACTION_KINDS}},
+            "dataSupport": True,
+            "disabledSupport": True,
+            "resolveSupport": {"properties": ["edit"]},
+        },
+    },
+}
 
 
 class Crashed(Exception):
@@ -40,12 +80,20 @@ class Connection(ServerPeer):
         self.asked_edits: list[dict[str, Any]] | None = None
         """Collects `workspace/applyEdit` while a command runs. At other times none is accepted."""
         self.ending: str | None = None
-        self._root = root
+        self._folders = [{"uri": uri_of(root), "name": os.path.basename(root)}]
         self._ids = itertools.count(1)
         self._changed = threading.Condition()
         self._heard = time.monotonic()
         self.process = RecodedProcess(spec)
-        self.forward(0, "initialize", frames.request(0, "initialize", initialize_params(spec, root)), self._initialized)
+        params = {
+            "processId": os.getpid(),
+            "clientInfo": {"name": "lspedit", "version": __version__},
+            "rootUri": uri_of(root),
+            "workspaceFolders": self._folders,
+            "capabilities": _CAPABILITIES,
+            "initializationOptions": spec.initialization_options,
+        }
+        self.forward(0, "initialize", frames.request(0, "initialize", params), self._initialized)
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, body: bytes) -> None:
@@ -135,7 +183,7 @@ class Connection(ServerPeer):
         if method == "workspace/configuration":
             return [self.spec.setting(item) for item in params["items"]]
         if method == "workspace/workspaceFolders":
-            return workspace_folders(self._root)
+            return self._folders
         if method == "workspace/applyEdit":
             if self.asked_edits is not None:
                 self.asked_edits.append(params["edit"])

@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 import msgspec
 
 from lspedit.limits import FRAME_BYTES, MEGABYTE
-from lspedit.system.pipes import PipeWriter
+from lspedit.system.processes import PipeWriter
 
 Json = dict[str, Any]
 T = TypeVar("T")

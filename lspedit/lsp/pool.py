@@ -17,13 +17,15 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
+from lspedit.lsp.answers import read_as
 from lspedit.lsp.catalog import ServerSpec
-from lspedit.lsp.codes import CONTENT_MODIFIED, REQUEST_CANCELLED, SERVER_CANCELLED
+from lspedit.lsp.codes import CONTENT_MODIFIED, METHOD_NOT_FOUND, REQUEST_CANCELLED, SERVER_CANCELLED
 from lspedit.lsp.connection import Connection, Crashed
-from lspedit.lsp.file_diagnostics import diagnostics_of
 from lspedit.lsp.listing import Listing, changed_paths
 from lspedit.lsp.open_documents import OpenDocuments
-from lspedit.lsp.rpc import MALFORMED, Response
+from lspedit.lsp.rpc import MALFORMED, Json, Response
 from lspedit.lsp.session import Declined, Diagnostics, Request, Session, Status
 from lspedit.lsp.waiting import Deadline, Turns
 from lspedit.results import Refusal
@@ -40,6 +42,10 @@ _CHANGES_OPENED = 200
 # A batch goes in chunks that are sized to take about this long.
 _CHUNK_SECONDS = 0.5
 _SMALLEST_CHUNK, _LARGEST_CHUNK = 4, 256
+# A server that publishes no versions may publish in several parts. It counts as done after this long a pause.
+_QUIET_SECONDS = 0.3
+_TSSERVER_CHECKS = ("syntacticDiagnosticsSync", "semanticDiagnosticsSync", "suggestionDiagnosticsSync")
+_TSSERVER_SEVERITIES = {"error": 1, "warning": 2}
 
 
 class Pool:
@@ -57,7 +63,7 @@ class Pool:
                 self._backends.append(backend := _SharedBackend(spec, self._root))
         session = _LocalSession(backend, listing, shown, deadline)
         try:
-            session.capabilities = session.step(lambda connection, _: connection.capabilities or {})
+            session.capabilities = session.step(lambda: session.connection.capabilities or {})
             yield session
         finally:
             backend.turns.leave(session)
@@ -149,38 +155,35 @@ class _LocalSession(Session):
         return [result for result, _ in responses]
 
     def diagnostics(self, paths: Iterable[str]) -> Diagnostics:
-        def check(chunk: Sequence[str], connection: Connection, documents: OpenDocuments) -> Iterable[Any]:
-            ask = partial(self._responses, connection=connection, documents=documents)
-            return diagnostics_of(chunk, connection, documents, ask, self.deadline).items()
-
-        return dict(self._in_chunks(list(paths), check))
+        return dict(self._in_chunks(list(paths), self._diagnosed))
 
     def edits_of_command(self, command: Mapping[str, Any]) -> list[dict[str, Any]]:
-        def run(connection: Connection, documents: OpenDocuments) -> list[dict[str, Any]]:
+        def run() -> list[dict[str, Any]]:
             edits: list[dict[str, Any]] = []
-            connection.asked_edits = edits
+            self.connection.asked_edits = edits
             try:
                 params = {"command": command["command"], "arguments": command.get("arguments") or []}
-                [(_, error)] = self._responses([("workspace/executeCommand", params)], connection, documents)
+                [(_, error)] = self._responses([("workspace/executeCommand", params)])
             finally:
-                connection.asked_edits = None
+                self.connection.asked_edits = None
             if error:
                 raise Declined(f"{self.name} could not run {command['command']}: {error}")
             return edits
 
         return self.step(run)
 
-    def step(self, work: Callable[[Connection, OpenDocuments], T]) -> T:
+    def step(self, work: Callable[[], T]) -> T:
         """Do some work in this session's turn. It is done again after the session's first crash."""
         is_restart = False
         with self._backend.turns.step(self, self.deadline, f"{self.name} is busy"):
             while True:
-                running = None
+                has_started = False
                 try:
-                    running = self._backend.synced(self, is_restart)
-                    return work(*running)
+                    self.connection, self._documents = self._backend.synced(self, is_restart)
+                    has_started = True
+                    return work()
                 except Crashed as crash:
-                    if is_restart and running is None:
+                    if is_restart and not has_started:
                         raise Refusal("no_server", f"{crash}. {self._backend.spec.remedy}") from None
                     if self._has_restarted:
                         advice = "Check it with `lspedit doctor`."
@@ -191,9 +194,7 @@ class _LocalSession(Session):
                     advice = "Run `lspedit stop` and try again."
                     raise Refusal("incomplete", f"{self.name} gave a malformed answer ({error!r}). {advice}") from None
 
-    def _in_chunks(
-        self, items: Sequence[Item], work: Callable[[Sequence[Item], Connection, OpenDocuments], Iterable[T]]
-    ) -> list[T]:
+    def _in_chunks(self, items: Sequence[Item], work: Callable[[Sequence[Item]], Iterable[T]]) -> list[T]:
         """One step for each chunk, so that another session can have its turn in between."""
         results: list[T] = []
         done, size = 0, 2 * _SMALLEST_CHUNK
@@ -205,32 +206,99 @@ class _LocalSession(Session):
             size = max(_SMALLEST_CHUNK, min(fitting, 4 * size, _LARGEST_CHUNK))
         return results
 
-    def _responses(
-        self, requests: Sequence[Request], connection: Connection, documents: OpenDocuments
-    ) -> list[Response]:
+    def _responses(self, requests: Sequence[Request]) -> list[Response]:
         """Responses that the server gave while it was ready, and did not take back."""
-        needs_parse = connection.spec.readiness.parsed
+        connection, needs_parse = self.connection, self._backend.spec.readiness.parsed
 
         def is_ready() -> bool:
-            return connection.readiness.is_ready and (not needs_parse or documents.is_parsed())
+            return connection.readiness.is_ready and (not needs_parse or self._documents.is_parsed())
 
         if needs_parse:
-            documents.refresh()
+            self._documents.refresh()
         final: dict[int, Response] = {}
         for attempt in range(_ATTEMPTS):
             connection.wait(is_ready, "is still reading the project", self.deadline)
             if failure := connection.readiness.failure:
                 raise Refusal("incomplete", f"{self.name} cannot load the project: {failure.strip()} Correct that.")
             open_ = [index for index in range(len(requests)) if index not in final]
-            responses = zip(
-                open_, connection.exchange([requests[index] for index in open_], self.deadline), strict=True
-            )
+            responses = connection.exchange([requests[index] for index in open_], self.deadline)
             # Work that began under the first answers may change them. Some servers announce work for every request.
             if attempt or is_ready():
-                final |= {
-                    index: each for index, each in responses if not (each.error and each.error.code in _ASK_AGAIN)
-                }
+                final.update(pair for pair in zip(open_, responses, strict=True) if pair[1].code not in _ASK_AGAIN)
             if len(final) == len(requests):
                 return [final[index] for index in range(len(requests))]
             time.sleep(max(min(0.02 * attempt**2, self.deadline.seconds_left), 0))
         raise Refusal("incomplete", f"{self.name} keeps saying that the project has changed. Try again when it rests.")
+
+    def _diagnosed(self, paths: Sequence[str]) -> Iterable[tuple[str, list[Json]]]:
+        """A path that the server does not hold open has no diagnostics."""
+        held = [path for path in paths if self._documents.is_open(path)]
+        route = {"pull": self._pulled, "push": self._pushed, "tsserver": self._of_tsserver}
+        return ({path: [] for path in paths} | route[self._backend.spec.diagnostics](held)).items()
+
+    def _report(self, response: Response, shape: type[Any]) -> Any:
+        if response.error:
+            raise Declined(f"{self.name} could not check a file: {response.error}")
+        return read_as(response.result, shape, "diagnostic report")
+
+    def _pulled(self, paths: Sequence[str]) -> Diagnostics:
+        """Some servers answer this without saying that they do, so it is simply tried."""
+        params = ({"textDocument": {"uri": self._documents.uri(path)}} for path in paths)
+        responses = self._responses([("textDocument/diagnostic", each) for each in params])
+        if any(each.code == METHOD_NOT_FOUND for each in responses):
+            return self._pushed(paths)
+        if not self.connection.offers_diagnostics and any(each == (None, None) for each in responses):
+            raise Declined(f"{self.name} does not check files.")
+        return {path: self._report(each, _Report).items or [] for path, each in zip(paths, responses, strict=True)}
+
+    def _pushed(self, paths: Sequence[str]) -> Diagnostics:
+        found: Diagnostics = {}
+
+        def has_all() -> bool:
+            for path in paths:
+                last = self._documents.published(path)
+                if not last or (last.version is None and time.monotonic() - last.time < _QUIET_SECONDS):
+                    return False
+                found[path] = last.diagnostics
+            return True
+
+        self._documents.refresh(paths)
+        self.connection.wait(has_all, "is still checking files", self.deadline)
+        return found
+
+    def _of_tsserver(self, paths: Sequence[str]) -> Diagnostics:
+        """typescript-language-server pushes in parts and without versions, but passes requests on to tsserver."""
+        commands = (
+            {"command": "typescript.tsserverRequest", "arguments": [check, {"file": self._documents.uri(path)}]}
+            for path in paths
+            for check in _TSSERVER_CHECKS
+        )
+        responses = self._responses([("workspace/executeCommand", each) for each in commands])
+        reports = (self._report(each, _TsserverReport).body or () for each in responses)
+        return {path: [each.as_lsp() for _ in _TSSERVER_CHECKS for each in next(reports)] for path in paths}
+
+
+class _Report(Struct):
+    items: list[Json] | None
+
+
+class _TsserverPosition(Struct):
+    line: int
+    offset: int
+
+
+class _TsserverDiagnostic(Struct):
+    start: _TsserverPosition
+    end: _TsserverPosition
+    text: str
+    category: str
+    code: int | None = None
+
+    def as_lsp(self) -> Json:
+        start, end = ({"line": at.line - 1, "character": at.offset - 1} for at in (self.start, self.end))
+        severity = _TSSERVER_SEVERITIES.get(self.category, 4)
+        return {"range": {"start": start, "end": end}, "message": self.text, "code": self.code, "severity": severity}
+
+
+class _TsserverReport(Struct):
+    body: list[_TsserverDiagnostic] | None = None

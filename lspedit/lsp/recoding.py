@@ -23,7 +23,7 @@ class RecodedProcess(Process):
 
     def __init__(self, spec: ServerSpec) -> None:
         super().__init__(spec)
-        self._is_greeted = False
+        self._is_initialized = False
         self._encoding: Encoding | None = None
         self._texts: Texts = {}
         self._uri = ""
@@ -35,7 +35,7 @@ class RecodedProcess(Process):
 
     def receive(self) -> bytes | None:
         body = super().receive()
-        if body is None or (self._is_greeted and not self._encoding):
+        if body is None or (self._is_initialized and not self._encoding):
             return body
         try:
             message = frames.decode(body)
@@ -45,11 +45,11 @@ class RecodedProcess(Process):
             asked = None if "method" in message else self._asked.pop(str(message.get("id")), None)
             texts, uri = asked or (self._texts, "")
             return frames.encode(_Recoder(texts, self._encoding, "utf-16").recoded(message, uri))
-        self._is_greeted = "method" not in message
+        self._is_initialized = "method" not in message
         match message:
             case {"result": {"capabilities": {"positionEncoding": "utf-8" | "utf-32" as encoding} as offers}}:
                 self._encoding = encoding
-                _disguise(offers)
+                _offer_utf_16(offers)
                 return frames.encode(message)
         return body
 
@@ -65,7 +65,7 @@ class RecodedProcess(Process):
         return frames.encode(_Recoder(self._texts, "utf-16", encoding).recoded(message, uri))
 
 
-def _disguise(offers: frames.Json) -> None:
+def _offer_utf_16(offers: frames.Json) -> None:
     """Changes by range, and semantic tokens, hold columns that cannot be converted one by one."""
     sync = offers.get("textDocumentSync")
     offers["textDocumentSync"] = sync | {"change": SYNC_FULL} if isinstance(sync, dict) else SYNC_FULL

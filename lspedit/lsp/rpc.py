@@ -24,7 +24,7 @@ from lspedit.progress import Progress
 from lspedit.results import Refusal
 
 Id = int | str
-Json = frames.Json
+Json = dict[str, Any]
 OnReply = Callable[[bytes], None]
 Reply = Future[bytes]
 
@@ -50,6 +50,10 @@ class RpcError(Exception):
 class Response(NamedTuple):
     result: Any
     error: RpcError | None
+
+    @property
+    def code(self) -> int | None:
+        return self.error.code if self.error else None
 
 
 def new_id() -> str:

@@ -20,7 +20,7 @@ class Editor(Peer):
     def __init__(self, descriptor: int) -> None:
         super().__init__()
         self._writer = FrameWriter(descriptor)
-        self.hello: Json = {}
+        self.init_params: Json = {}
         """The parameters of its `initialize`."""
         self.announced: Json = {}
         """The capabilities that lspedit answered with."""
@@ -32,14 +32,14 @@ class Editor(Peer):
 
     @property
     def is_neovim(self) -> bool:
-        return bool(dig(self.hello, "clientInfo", "name") == "Neovim")
+        return bool(dig(self.init_params, "clientInfo", "name") == "Neovim")
 
     def can(self, *capability: str) -> bool:
-        return bool(dig(self.hello, "capabilities", *capability))
+        return bool(dig(self.init_params, "capabilities", *capability))
 
     def says(self, option: str) -> bool:
         """One of the switches that lspedit's plugins send."""
-        return dig(self.hello, "initializationOptions", "lspedit", option) is True
+        return dig(self.init_params, "initializationOptions", "lspedit", option) is True
 
     def show(self, message: str, level: MessageType = MessageType.Warning) -> None:
         self.notify("window/showMessage", {"type": level.value, "message": f"lspedit: {message}"})

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
@@ -12,7 +13,7 @@ from pygls.protocol import JsonRPCRequestMessage, JsonRPCResponseMessage, defaul
 from lspedit.lsp.codes import REQUEST_CANCELLED, REQUEST_FAILED
 from lspedit.lsp.rpc import MALFORMED, Id, RpcError
 from lspedit.progress import Progress
-from lspedit.proxy.buffers.mirror import Moment
+from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.editor import Editor, ProgressBar
 from lspedit.results import Refusal
 from lspedit.version import __version__
@@ -34,13 +35,6 @@ class Request(NamedTuple):
 Handler = Callable[[Request], Any]
 
 
-class _Job(NamedTuple):
-    id: Id
-    handler: Handler
-    request: Request
-    bar: ProgressBar
-
-
 class _Output:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
@@ -53,30 +47,26 @@ class _Output:
 
 
 class Handlers(LanguageServer):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: Editor, mirror: Mirror) -> None:
         converter = default_converter()  # type: ignore[no-untyped-call]
         # A result is JSON already, and cattrs would copy all of it.
         converter.register_unstructure_hook(JsonRPCResponseMessage, lambda reply: attrs.asdict(reply, recurse=False))
         super().__init__("lspedit", __version__, converter_factory=lambda: converter, max_workers=_THREADS)
         self._editor = editor
+        self._mirror = mirror
         self._running: dict[Id, Progress] = {}
-        self._by_method: dict[str, Handler] = {}
+        self.by_method: dict[str, Handler] = {}
         # pygls logs a traceback for each error that a request is answered with.
         logging.getLogger("pygls").addHandler(logging.NullHandler())
         self.protocol.set_writer(_Output(editor), include_headers=False)
-        self.thread()(self.feature(_RUN)(lambda job: self._run(job)))
+        self.thread()(self.feature(_RUN)(lambda job: job()))
 
-    def on(self, method: str, handler: Handler) -> None:
-        self._by_method[method] = handler
-
-    def handles(self, method: str) -> bool:
-        return method in self._by_method
-
-    def hand(self, id_: Id, method: str, params: Any, moment: Moment, handler: Handler | None = None) -> None:
+    def hand(self, id_: Id, method: str, params: Any, handler: Handler | None = None) -> None:
         """Have a request answered, by default by the handler of its method."""
         bar = ProgressBar(self._editor, f"lspedit {method.rpartition('/')[2]}")
         progress = self._running[id_] = Progress(bar.report)
-        job = _Job(id_, handler or self._by_method[method], Request(method, params, moment, progress), bar)
+        request = Request(method, params, self._mirror.moment(), progress)
+        job = partial(self._run, id_, handler or self.by_method[method], request, bar)
         self.protocol.handle_message(JsonRPCRequestMessage(id=id_, method=_RUN, jsonrpc="2.0", params=job))
 
     def cancel(self, id_: Id) -> None:
@@ -89,17 +79,17 @@ class Handlers(LanguageServer):
             self.cancel(id_)
         self.thread_pool.shutdown()
 
-    def _run(self, job: _Job) -> Any:
+    def _run(self, id_: Id, handler: Handler, request: Request, bar: ProgressBar) -> Any:
         try:
-            return job.handler(job.request)
+            return handler(request)
         except RpcError as error:
             raise JsonRpcException(error.message, error.code, error.data) from None
         except Refusal as refusal:
-            code = REQUEST_FAILED if job.id in self._running else REQUEST_CANCELLED
+            code = REQUEST_FAILED if id_ in self._running else REQUEST_CANCELLED
             raise JsonRpcException(refusal.message, code, {"code": refusal.code}) from None
         except MALFORMED as error:
-            message = f"{job.request.method}, or a server's answer to it, is malformed ({error!r})."
+            message = f"{request.method}, or a server's answer to it, is malformed ({error!r})."
             raise JsonRpcException(message, REQUEST_FAILED) from None
         finally:
-            self._running.pop(job.id, None)
-            job.bar.end()
+            self._running.pop(id_, None)
+            bar.end()

@@ -1,4 +1,11 @@
-"""`lspedit serve`: reads the editor's frames, and relays each or hands it to whatever part of lspedit it concerns."""
+"""`lspedit serve`: a language server that stands between an editor and the real servers, its backends.
+
+One thread reads the editor's frames. Most are relayed as raw bytes (`relay/`), while the text of each buffer is
+mirrored for agents (`buffers/`). A request that gives an edit runs on its own thread and is checked (`edits/`):
+
+    textDocument/hover   ->  the backend, and its reply straight back
+    textDocument/rename  ->  the backend  ->  versions and guards  ->  a versioned WorkspaceEdit
+"""
 
 import contextlib
 import gc
@@ -6,21 +13,21 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
-from typing import IO
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
 
+import msgspec
 from lsprotocol.types import ErrorCodes
 
-from lspedit.documents.attachment import ApplyEdits, BufferRequest, GetUnsaved, TakeBack
+from lspedit.documents.root import default_root
 from lspedit.lsp import frames
-from lspedit.lsp.rpc import MALFORMED, Id, Json
-from lspedit.proxy import operations
+from lspedit.lsp.rpc import MALFORMED, Id, Json, dig
+from lspedit.operations.workspace import Workspace
 from lspedit.proxy.buffers.delivery import Delivery
 from lspedit.proxy.buffers.endpoint import Endpoint
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.edits.code_actions import CodeActions
-from lspedit.proxy.edits.commands import Commands
+from lspedit.proxy.edits.code_actions import CodeActions, Commands
 from lspedit.proxy.edits.file_operations import FileOperations
 from lspedit.proxy.edits.renames import Renames
 from lspedit.proxy.edits.review import Review
@@ -32,12 +39,12 @@ from lspedit.proxy.relay.routing import Router
 from lspedit.proxy.relay.upstream import Upstream
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
-from lspedit.system.pipes import non_blocking_stdout
-from lspedit.text.document import Document
+from lspedit.system.processes import non_blocking_stdout
 from lspedit.version import __version__
 
 # How long the relay waits for Python's lock while another thread computes. The default is 5 ms.
 _SWITCH_SECONDS = 0.0002
+_PREFIX = "lspedit/"
 
 
 def serve(commands: Sequence[Sequence[str]], root: str | None) -> int:
@@ -62,29 +69,26 @@ class Proxy:
         self._editor = editor
         self._folders = folders = Folders(editor, commands, root)
         self._mirror = mirror = Mirror(folders.on_disk, self._publish)
-        self._delivery = Delivery(editor, mirror)
-        self._handlers = handlers = Handlers(editor)
-        self._operations = operations.Operations(folders)
+        self._handlers = handlers = Handlers(editor, mirror)
+        self._operations = _Operations(folders)
         review = Review(editor, mirror, folders)
         running = Commands(editor, mirror, review)
         upstream = Upstream(editor, running.on_apply_edit)
         self._backends = backends = Backends(editor, folders, upstream, commands)
         self._notifications = Notifications(mirror, folders, backends, upstream)
         self._router = Router(editor, mirror, backends, handlers)
-        self._is_greeted = self._is_shut_down = False
+        self._is_initialized = self._is_shut_down = False
 
-        actions, renames = (
-            CodeActions(editor, mirror, backends, review, running),
-            Renames(editor, mirror, folders, backends, review),
-        )
-        handlers.on("textDocument/codeAction", actions.offer)
-        handlers.on("codeAction/resolve", actions.resolve)
-        handlers.on("workspace/executeCommand", actions.execute)
-        handlers.on("textDocument/rename", renames.rename)
+        actions = CodeActions(editor, mirror, backends, review, running)
         files = FileOperations(editor, folders, backends, review)
-        for event in ("Create", "Rename", "Delete"):
-            handlers.on(f"workspace/will{event}Files", files.before)
-        self._endpoint = Endpoint(self._answer)
+        handlers.by_method |= {
+            "textDocument/codeAction": actions.offer,
+            "codeAction/resolve": actions.resolve,
+            "workspace/executeCommand": actions.execute,
+            "textDocument/rename": Renames(editor, mirror, folders, backends, review).rename,
+            **{f"workspace/will{event}Files": files.before for event in ("Create", "Rename", "Delete")},
+        }
+        self._endpoint = Endpoint(mirror, Delivery(editor, mirror))
 
     def relay(self, stream: IO[bytes]) -> int:
         while (body := frames.read_frame(stream)) is not None:
@@ -127,26 +131,26 @@ class Proxy:
                 backend.cancel(cancelled)
         elif method == "initialized":
             self._editor.initialized.set()
-        elif self._is_greeted and not self._is_shut_down:
+        elif self._is_initialized and not self._is_shut_down:
             self._notifications.take(message, body)
 
     def _on_request(self, id_: Id, method: str, message: Incoming, body: bytes) -> None:
-        if self._is_shut_down or (self._is_greeted and method == "initialize"):
+        if self._is_shut_down or (self._is_initialized and method == "initialize"):
             self._reject(id_, ErrorCodes.InvalidRequest, f"It is too late in the session for {method}.")
         elif method == "initialize":
-            self._editor.hello = hello = dict(frames.decode(body)["params"])
-            self._folders.adopt(hello)
-            self._is_greeted = True
+            self._editor.init_params = init_params = dict(frames.decode(body)["params"])
+            self._folders.adopt(init_params)
+            self._is_initialized = True
             self._backends.start_named()
-            self._handlers.hand(id_, method, hello, self._mirror.moment(), self._initialize)
-        elif not self._is_greeted:
+            self._handlers.hand(id_, method, init_params, self._initialize)
+        elif not self._is_initialized:
             self._reject(id_, ErrorCodes.ServerNotInitialized, "Send initialize first.")
         elif method == "shutdown":
             self._is_shut_down = True
-            self._handlers.hand(id_, method, None, self._mirror.moment(), lambda _: self._backends.stop())
-        elif self._handlers.handles(method) or method.startswith(operations.PREFIX):
-            handler = self._operations.call if method.startswith(operations.PREFIX) else None
-            self._handlers.hand(id_, method, frames.decode(body).get("params"), self._mirror.moment(), handler)
+            self._handlers.hand(id_, method, None, lambda _: self._backends.stop())
+        elif method in self._handlers.by_method or method.startswith(_PREFIX):
+            handler = self._operations.call if method.startswith(_PREFIX) else None
+            self._handlers.hand(id_, method, frames.decode(body).get("params"), handler)
         else:
             self._router.route(id_, method, body, message.uri)
 
@@ -156,7 +160,7 @@ class Proxy:
         self._editor.announced = capabilities.announcement(self._editor, offers, all_known)
         if not self._editor.can("workspace", "didChangeWatchedFiles", "dynamicRegistration"):
             watched = (lambda: self._backends.all, self._folders)
-            threading.Thread(target=watched_files.keep_telling, args=watched, daemon=True).start()
+            threading.Thread(target=watched_files.watch_for_editor, args=watched, daemon=True).start()
         return {"capabilities": self._editor.announced, "serverInfo": {"name": "lspedit", "version": __version__}}
 
     def _reject(self, id_: Id | None, code: ErrorCodes, message: str) -> None:
@@ -168,12 +172,52 @@ class Proxy:
         except OSError as error:
             self._editor.show(f"Agents cannot be told which files are unsaved: {error}. Save before they edit.")
 
-    def _answer(self, question: BufferRequest) -> object:
-        """What another lspedit process asks of this editor."""
-        if isinstance(question, GetUnsaved):
-            return self._mirror.held(os.fsdecode(question.path))
-        if isinstance(question, ApplyEdits):
-            return self._delivery.apply(question)
-        if isinstance(question, TakeBack):
-            return self._delivery.take_back(question.uri, Document(question.before), question.edits)
-        return self._delivery.save(question.uri)
+
+class _Operations:
+    """The requests `lspedit/NAME`, each on the workspace folder that its arguments point into."""
+
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._lock = threading.Lock()
+        self._workspaces: dict[str, Workspace] = {}
+
+    def call(self, request: Request) -> Any:
+        arguments = {} if request.params is None else request.params
+        try:
+            workspace = self._workspace(self._root_for(arguments))
+            result = workspace.call(request.method.removeprefix(_PREFIX), arguments, request.progress)
+        except Refusal as refusal:
+            result = refusal.result
+        return msgspec.to_builtins(result)
+
+    def close(self) -> None:
+        for workspace in list(self._workspaces.values()):
+            workspace.close()
+
+    def _root_for(self, arguments: Any) -> str:
+        places = [os.path.realpath(path) for path in _paths_in(arguments) if os.path.isabs(path) and "\0" not in path]
+        if root := next(filter(None, map(self._folders.folder_of, places)), None):
+            return root
+        if places and not self._folders.roots:
+            return default_root(places[0] if os.path.isdir(places[0]) else os.path.dirname(places[0]))
+        return self._folders.roots[0] if self._folders.roots else default_root()
+
+    def _workspace(self, root: str) -> Workspace:
+        with self._lock:
+            if root not in self._workspaces:
+                self._workspaces[root] = self._folders.workspace(root)
+            return self._workspaces[root]
+
+
+def _paths_in(arguments: Any) -> Iterator[str]:
+    """The paths that a call names, `cwd` last. The arguments have not been checked yet."""
+    listed = {
+        key: found if isinstance(found := dig(arguments, key), list) else [] for key in ("paths", "edits", "steps")
+    }
+    paths = [dig(arguments, "path"), *listed["paths"], *(dig(section, "path") for section in listed["edits"])]
+    yield from (path for path in paths if isinstance(path, str))
+    for step in listed["steps"]:
+        for operation in step.values() if isinstance(step, dict) else ():
+            yield from _paths_in(operation)
+    if isinstance(cwd := dig(arguments, "cwd"), str):
+        yield cwd

@@ -22,11 +22,13 @@ class Folders:
         self._editor = editor
         self._commands = commands
 
-    def adopt(self, hello: Json) -> None:
-        named = hello.get("workspaceFolders") or ([{"uri": hello["rootUri"]}] if hello.get("rootUri") else [])
+    def adopt(self, init_params: Json) -> None:
+        named = init_params.get("workspaceFolders") or (
+            [{"uri": init_params["rootUri"]}] if init_params.get("rootUri") else []
+        )
         self.change(named, [])
-        if not self.roots and hello.get("rootPath"):
-            self.roots = [os.path.realpath(hello["rootPath"])]
+        if not self.roots and init_params.get("rootPath"):
+            self.roots = [os.path.realpath(init_params["rootPath"])]
 
     def change(self, added: Iterable[Json], removed: Iterable[Json]) -> None:
         gone = {canonical(folder["uri"]) for folder in removed}
@@ -71,5 +73,5 @@ class Folders:
         return os.path.relpath(path, folder) if folder else path
 
     def _is_trusted(self, root: str) -> bool:
-        """The editor's word covers its own folders, not every file that it opens."""
+        """The editor's trust covers its workspace folders, not every file that it opens."""
         return self._editor.says("trusted") and root in self.roots

@@ -110,3 +110,40 @@ def test_a_change_goes_back_to_the_same_edits():
 def test_uris():
     assert path_of(uri_of("/a b/é#?%.py")) == "/a b/é#?%.py"
     assert [path_of(uri) for uri in ("untitled:1", "file://host/a", "file:///a%00", "file://[")] == [None] * 4
+
+
+FIELDS = (
+    "changes documentChanges textDocument edits uri oldUri newUri kind options range newText start end line character"
+)
+ANY_JSON = st.recursive(
+    st.sampled_from([None, True, -1, 0, 10**30, 0.5, "", "a", "create", "rename", "delete"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(FIELDS.split()), inner, max_size=3),
+    max_leaves=4,
+)
+
+
+def with_one_value_replaced(value, data):
+    if not value or not isinstance(value, dict | list) or data.draw(st.integers(0, 5)) == 5:
+        return data.draw(ANY_JSON)
+    key, copy = data.draw(st.sampled_from(list(value if isinstance(value, dict) else range(len(value))))), value.copy()
+    copy[key] = with_one_value_replaced(value[key], data)
+    return copy
+
+
+@given(st.data())
+def test_a_damaged_edit_gives_a_change_or_a_refusal(data):
+    place = {"line": 0, "character": 1}
+    steps = [
+        {
+            "textDocument": {"uri": "a", "version": 1},
+            "edits": [{"range": {"start": place, "end": place}, "newText": "x"}],
+        },
+        {"kind": "rename", "oldUri": "a", "newUri": "b", "options": {"overwrite": True}},
+    ]
+    edit = with_one_value_replaced({"documentChanges": steps}, data)
+    try:
+        change = to_change(edit, "utf-16", str, {"a": Document(b"text\n")}.get)
+    except Refusal as refusal:
+        assert refusal.message.startswith("The server's edit ")
+    else:
+        assert {file.path for file in change.files} <= {"a"}

@@ -9,7 +9,7 @@ from lspedit.proxy.editor import Editor, ProgressBar
 class RecordingEditor(Editor):
     def __init__(self):
         super().__init__(-1)
-        self.hello, self.sent = {"capabilities": {"window": {"workDoneProgress": True}}}, []
+        self.init_params, self.sent = {"capabilities": {"window": {"workDoneProgress": True}}}, []
 
     def send(self, body):
         self.sent.append(frames.decode(body))

@@ -1,4 +1,8 @@
-"""Edits the editor's buffers, and believes only the text that comes back."""
+"""Applies another process's edit to an editor's buffer, and confirms it by the text that comes back.
+
+Editors answer `applied` to edits that they skipped, and some ignore versions. So an edit to version 7 counts only
+once a `didChange` shows the expected text. One that lands late, or in the wrong place, is taken back.
+"""
 
 import contextlib
 import queue
@@ -30,7 +34,7 @@ _UNPROVEN = Outcome("failed", "said that it took the edit, but its text did not 
 _SYNC_SECONDS = 0.6
 _TICK_SECONDS = 0.005
 _TURN_SECONDS = 2
-_STRAGGLER_SECONDS = 3600
+_LATE_EDIT_SECONDS = 3600
 _TAKE_BACK_TRIES = 20
 # Keystrokes may follow an edit in one notification. Each costs a look at the whole text, so not too many.
 _TRAILING_CHANGES = 1000
@@ -91,7 +95,7 @@ class Delivery:
         if not self._editor.can("workspace", "applyEdit"):
             return Outcome("failed", "takes no edits. Ask the user to save the file.")
         with self._turn_to_edit() as has_turn:
-            # Whoever asked would give up before the proof could come.
+            # The caller would time out before the edit could be confirmed.
             if not has_turn or time.time() > asked.asked_at + _TURN_SECONDS:
                 return _SILENT
             edits = tuple(asked.edits)
@@ -155,7 +159,7 @@ class Delivery:
     ) -> None:
         """The caller was told that nothing changed, which has to stay true when a busy editor wakes up."""
         with watching:
-            outcome = _verdict(attempt, reply, updates, _STRAGGLER_SECONDS)
+            outcome = _verdict(attempt, reply, updates, _LATE_EDIT_SECONDS)
         with self._turn:
             if outcome == DONE and self._revert(attempt.undoing()) != DONE:
                 self._editor.show(f"An edit that had been given up arrived late in {attempt.buffer.path}. Undo it.")

@@ -3,21 +3,24 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable
 
 import msgspec
 
 from lspedit.documents import attachment
-from lspedit.documents.attachment import BufferRequest
+from lspedit.documents.attachment import ApplyEdits, BufferRequest, GetUnsaved, TakeBack
+from lspedit.proxy.buffers.delivery import Delivery
+from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.settings.folders import private_folder, state_folder
 from lspedit.system.sockets import Channel, Listener, is_listening
+from lspedit.text.document import Document
 
 _decode = msgspec.msgpack.Decoder(BufferRequest).decode
 
 
 class Endpoint:
-    def __init__(self, answer: Callable[[BufferRequest], object]) -> None:
-        self._answer = answer
+    def __init__(self, mirror: Mirror, delivery: Delivery) -> None:
+        self._mirror = mirror
+        self._delivery = delivery
         folder = private_folder(attachment.editors_folder(state_folder()))
         _remove_dead_editors(folder)
         self._stem = os.path.join(folder, os.urandom(6).hex())
@@ -40,7 +43,16 @@ class Endpoint:
 
     def _serve(self, channel: Channel) -> None:
         with channel, contextlib.suppress(OSError, msgspec.DecodeError):
-            channel.send(msgspec.msgpack.encode(self._answer(_decode(channel.receive()))))
+            match request := _decode(channel.receive()):
+                case GetUnsaved():
+                    answer: object = self._mirror.held(os.fsdecode(request.path))
+                case ApplyEdits():
+                    answer = self._delivery.apply(request)
+                case TakeBack():
+                    answer = self._delivery.take_back(request.uri, Document(request.before), request.edits)
+                case _:
+                    answer = self._delivery.save(request.uri)
+            channel.send(msgspec.msgpack.encode(answer))
 
 
 def _remove_dead_editors(folder: str) -> None:

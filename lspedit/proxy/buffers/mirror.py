@@ -138,7 +138,7 @@ class Mirror:
         return Moment(time.time_ns(), {each.path or each.uri: each.seen for each in buffers})
 
     def held(self, path: str) -> list[UnsavedBuffer]:
-        """The buffers of a file that have moved since they agreed with the disk."""
+        """A file's unsaved buffers: those that have changed since they last matched the disk."""
         found = []
         for buffer in list(self.buffers.values()):
             if buffer.path == path and buffer.may_be_unsaved:

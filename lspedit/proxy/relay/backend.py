@@ -1,4 +1,4 @@
-"""One language server behind the proxy, across the processes that it takes to keep it running."""
+"""The language servers behind the proxy: which run, which serve a document, and their restart after a crash."""
 
 import contextlib
 import os
@@ -20,7 +20,7 @@ from lspedit.lsp.rpc import MALFORMED, Id, Json, OnReply, Reply, RpcError, Serve
 from lspedit.lsp.uris import canonical, path_of
 from lspedit.progress import Progress
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.relay.capabilities import hello_for
+from lspedit.proxy.relay.capabilities import init_params_for
 from lspedit.proxy.relay.features import Offers
 from lspedit.proxy.relay.outbox import Copies, Outbox
 from lspedit.proxy.workspace_folders import Folders
@@ -34,8 +34,8 @@ _FIRST_SECONDS = 20
 _OTHERS_SECONDS = 3
 
 
-class Told(NamedTuple):
-    """At one time, a backend was told of a file's changes up to another."""
+class Notified(NamedTuple):
+    """When a backend was last notified of a file, and the change time that this covered."""
 
     at_ns: int
     up_to_ns: int
@@ -51,10 +51,12 @@ class Host(Protocol):
 
 
 class Backend(ServerPeer):
-    def __init__(self, spec: ServerSpec, hello: Json, host: Host, has_own_folders: bool) -> None:
+    """One server, across the processes that it takes to keep it running."""
+
+    def __init__(self, spec: ServerSpec, init_params: Json, host: Host, has_own_folders: bool) -> None:
         super().__init__(spec)
         self.key = new_id()
-        self.hello = hello
+        self.init_params = init_params
         self.has_own_folders = has_own_folders
         self.offered: Offers | None = None
         """None while it starts."""
@@ -62,10 +64,10 @@ class Backend(ServerPeer):
         self.has_restarted = False
         self.language_ids: set[str] = set()
         self.started_ns = time.time_ns()
-        self.told: dict[str, Told] = {}
-        """What it last heard of each file on disk."""
+        self.notified: dict[str, Notified] = {}
+        """By absolute path."""
         self.listings: dict[str, Mapping[str, object]] = {}
-        """The files of each root as of then."""
+        """The files of each root when it was last notified of them."""
         self._host = host
         self._settings: Json | None = {"settings": spec.settings} if spec.settings else None
         self._outbox = Outbox()
@@ -154,7 +156,7 @@ class Backend(ServerPeer):
 
     def _run_once(self) -> str:
         """Returns how the process ended."""
-        self.started_ns, self.told = time.time_ns(), {}
+        self.started_ns, self.notified = time.time_ns(), {}
         try:
             process = self._outbox.process = RecodedProcess(self.spec)
         except Refusal as refusal:
@@ -168,7 +170,7 @@ class Backend(ServerPeer):
     def _initialize(self, process: Process, faults: list[str]) -> None:
         id_, reply = new_id(), Reply()
         self._owed[id_] = lambda body: None if reply.cancelled() else reply.set_result(body)
-        process.send(frames.request(id_, "initialize", self.hello))
+        process.send(frames.request(id_, "initialize", self.init_params))
         try:
             offered = Offers(dig(self.result(reply, Progress()), "capabilities") or {})
         except (Refusal, RpcError, *MALFORMED) as error:
@@ -286,7 +288,7 @@ class Backends:
         return [self._by_root[root, spec.name] for spec in specs]
 
     def _start(self, spec: ServerSpec, folders: Json) -> Backend:
-        backend = Backend(spec, hello_for(spec, self._editor, folders), self._host, has_own_folders=bool(folders))
+        backend = Backend(spec, init_params_for(spec, self._editor, folders), self._host, has_own_folders=bool(folders))
         if self.settings is not None:
             backend.configure(self.settings)
         self.all = [*self.all, backend]

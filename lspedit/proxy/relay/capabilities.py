@@ -89,10 +89,10 @@ def _united(first: Any, second: Any) -> Any:
     return second if first in (None, False) or (isinstance(second, dict) and first is True) else first
 
 
-def hello_for(spec: ServerSpec, editor: Editor, folders: Json) -> Json:
+def init_params_for(spec: ServerSpec, editor: Editor, folders: Json) -> Json:
     """The editor's `initialize`, as one backend gets it. `folders` replaces the fields that name the workspace."""
-    hello = {"processId": None, "rootUri": None} | editor.hello | folders
-    capabilities = {key: value for key, value in (hello.get("capabilities") or {}).items() if key not in _WITHHELD}
+    params = {"processId": None, "rootUri": None} | editor.init_params | folders
+    capabilities = {key: value for key, value in (params.get("capabilities") or {}).items() if key not in _WITHHELD}
     features = capabilities.get("textDocument") or {}
     # What a backend registers later could not be known to the requests that wait for its start.
     fixed = {name: {"dynamicRegistration": False} for name in features if dig(features, name, "dynamicRegistration")}
@@ -103,10 +103,10 @@ def hello_for(spec: ServerSpec, editor: Editor, folders: Json) -> Json:
             changed = merged(changed, {"workspace": {name: {switch: False}}})
     if spec.readiness.quiescent:
         changed["experimental"] = {"serverStatusNotification": True}
-    options = hello.get("initializationOptions")
+    options = params.get("initializationOptions")
     if isinstance(options, dict):
         options = {key: value for key, value in options.items() if key != "lspedit"}
     if spec.initialization_options:
         options = merged(options, spec.initialization_options)
-    hello.pop("workDoneToken", None)
-    return hello | {"capabilities": merged(capabilities, changed), "initializationOptions": options}
+    params.pop("workDoneToken", None)
+    return params | {"capabilities": merged(capabilities, changed), "initializationOptions": options}

@@ -17,7 +17,7 @@ from lspedit.results import Refusal
 
 # Once there is something to show, the others get this long. One that has already missed that gets the second.
 _GRACE_SECONDS = 1.5
-_LAGGARD_SECONDS = 0.05
+_LAGGING_SECONDS = 0.05
 
 
 class BackendResult(NamedTuple):
@@ -67,7 +67,7 @@ class Fanout:
             now = time.monotonic()
             if self._results if self._wants_all else any(self._results.values()):
                 useful_since = useful_since or now
-                grace = _LAGGARD_SECONDS if all(backend.lagging for backend in self.late) else _GRACE_SECONDS
+                grace = _LAGGING_SECONDS if all(backend.lagging for backend in self.late) else _GRACE_SECONDS
                 if now >= useful_since + grace:
                     for backend in self.late:
                         backend.lagging = True
@@ -91,7 +91,7 @@ class Fanout:
 
 
 class LatePulls:
-    """When the answer comes the editor is told to pull again, and that pull uses it instead of asking anew."""
+    """Pulls of diagnostics that a backend answers late. The editor is told to pull again, and then gets that answer."""
 
     def __init__(self, editor: Editor, mirror: Mirror) -> None:
         self._editor = editor

@@ -1,4 +1,4 @@
-"""The language features of LSP: which capability offers each, and how the answers of several backends combine."""
+"""LSP's language features: which capability offers each, how several answers combine, and what a backend offers."""
 
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
@@ -110,7 +110,7 @@ def is_triggered(method: str, params: Json, capabilities: Json) -> bool:
 
 
 class Offers:
-    """Never changes, so any thread may read it."""
+    """A backend's capabilities at its start, with those registered since. Immutable, so any thread may read it."""
 
     def __init__(self, static: Json, registrations: Iterable[Json] = ()) -> None:
         self._static = self.capabilities = static

@@ -78,7 +78,7 @@ class Notifications:
             "lspedit/didChangeState": self._did_change_state,
             "workspace/didChangeConfiguration": self._did_change_configuration,
             "workspace/didChangeWorkspaceFolders": self._did_change_folders,
-            "workspace/didChangeWatchedFiles": self._did_change_files,
+            "workspace/didChangeWatchedFiles": lambda params: watched_files.pass_on(backends.all, params),
             "window/workDoneProgress/cancel": upstream.cancel_work,
         }
 
@@ -141,17 +141,14 @@ class Notifications:
         for backend in self._backends.all:
             backend.configure(params)
 
-    def _did_change_files(self, params: Json) -> None:
-        watched_files.pass_on(self._backends.all, params)
-
     def _did_change_folders(self, params: Json) -> None:
         added, removed = params["event"]["added"], params["event"]["removed"]
         before = set(self._folders.roots)
         self._folders.change(added, removed)
         if self._backends.are_named:
             for backend in self._backends.all:
-                kept = [folder for folder in backend.hello.get("workspaceFolders") or () if folder not in removed]
-                backend.hello["workspaceFolders"] = kept + added
+                kept = [folder for folder in backend.init_params.get("workspaceFolders") or () if folder not in removed]
+                backend.init_params["workspaceFolders"] = kept + added
                 backend.notify("workspace/didChangeWorkspaceFolders", params)
             return
         self._backends.retire(before.difference(self._folders.roots))

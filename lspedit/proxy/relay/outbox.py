@@ -1,4 +1,4 @@
-"""What is still to be sent to one backend, in order. Whoever posts to it never waits."""
+"""What is still to be sent to one backend, and that backend's copies of the editor's documents."""
 
 import threading
 import time
@@ -17,6 +17,8 @@ Step = Callable[[Process], None]
 
 
 class Outbox:
+    """Keeps messages in order while a backend starts or lags. Whoever posts to it never waits."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.process: Process | None = None

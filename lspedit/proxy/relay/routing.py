@@ -1,5 +1,10 @@
-"""Sends each of the editor's requests to the backends that can answer it, raw wherever one answer will do."""
+"""Sends each of the editor's requests to the backends that can answer it.
 
+With one such backend the bytes pass unparsed. With several, the results are merged: completions from ty and ruff become
+one list, and each item is marked with its backend, so that its resolve goes back there.
+"""
+
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,13 +14,15 @@ from lspedit.lsp.rpc import Id, Json, RpcError, dig
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.handlers import Handlers, Request
-from lspedit.proxy.relay import merging, syntax_features
+from lspedit.proxy.relay import semantic_tokens, syntax_features
 from lspedit.proxy.relay.backend import Backend, Backends
+from lspedit.proxy.relay.capabilities import BACKEND_COMMAND
 from lspedit.proxy.relay.fanout import BackendResult, Fanout, LatePulls
 from lspedit.proxy.relay.features import FEATURES, RESOLVED_BY, is_triggered
 
 _PULL = "textDocument/diagnostic"
 _TRIGGERED = ("textDocument/completion", "textDocument/signatureHelp", "textDocument/onTypeFormatting")
+_OWNER = "lspedit.owner"
 
 
 class Router:
@@ -27,8 +34,7 @@ class Router:
         self._pulls = LatePulls(editor, mirror)
         self._unmarked_from: dict[str, Backend] = {}
         """For each kind of resolve, the backend whose items last went out raw, and so name no owner."""
-        for method in RESOLVED_BY.values():
-            handlers.on(method, self._resolve)
+        handlers.by_method |= dict.fromkeys(RESOLVED_BY.values(), self._resolve)
 
     def route(self, id_: Id, method: str, body: bytes, uri: str | None) -> None:
         asked = [backend for backend in self._backends.of(uri) if backend.offers(method)]
@@ -42,11 +48,11 @@ class Router:
             return
         params = frames.decode(body).get("params")
         fanout = Fanout(asked, method, params, self._pulls.under_way(uri) if method == _PULL and uri else {})
-        self._handlers.hand(id_, method, params, self._mirror.moment(), partial(self._combine, fanout))
+        self._handlers.hand(id_, method, params, partial(self._combine, fanout))
 
     def _relay(self, backend: Backend, id_: Id, method: str, body: bytes) -> bool:
         """False if the answer has to be changed."""
-        if method.startswith("textDocument/semantic") and merging.needs_translation(backend, self._editor.announced):
+        if method.startswith("textDocument/semantic") and _needs_translation(backend, self._editor.announced):
             return False
         if resolve := RESOLVED_BY.get(method):
             # Only the newest list of completions is ever resolved. Lenses and hints live on beside others.
@@ -60,11 +66,9 @@ class Router:
 
     def _send_items(self, backend: Backend, id_: Id, method: str, body: bytes) -> None:
         announced = self._editor.announced
-        is_affected = merging.unannounced_commands(backend, announced) and b'"command"' in body
+        is_affected = _unannounced_commands(backend, announced) and b'"command"' in body
         if is_affected and (result := frames.decode(body).get("result")):
-            body = frames.response(
-                id_, merging.combined(method, [BackendResult(backend, result)], announced, is_whole=True)
-            )
+            body = frames.response(id_, _combined(method, [BackendResult(backend, result)], announced, is_whole=True))
         self._editor.send(body)
 
     def _combine(self, fanout: Fanout, request: Request) -> Any:
@@ -76,7 +80,7 @@ class Router:
         else:
             answers = fanout.answers(request.progress)
         if answers or method == _PULL:
-            return merging.combined(method, answers, self._editor.announced, is_whole=not fanout.late)
+            return _combined(method, answers, self._editor.announced, is_whole=not fanout.late)
         if method not in FEATURES:
             raise RpcError(f"Method Not Found: {method}", METHOD_NOT_FOUND)
         if method in syntax_features.FROM_SYNTAX and not self._editor.says("guardOnly"):
@@ -88,10 +92,85 @@ class Router:
         return None
 
     def _resolve(self, request: Request) -> Json:
-        key, item = merging.unmarked(request.params)
+        key, item = _unmarked(request.params)
         backend = self._backends.by_key(key) if key else self._unmarked_from.get(request.method)
         if backend is None or not backend.offers(request.method):
             return dict(request.params)
         resolved = backend.result(backend.ask(request.method, item), request.progress) or item
         announced = self._editor.announced
-        return (merging.marked if key else merging.with_runnable_commands)(resolved, backend, announced)
+        return (_marked if key else _with_runnable_commands)(resolved, backend, announced)
+
+
+def _combined(method: str, answers: Sequence[BackendResult], announced: Json, is_whole: bool) -> Any:
+    if method == "textDocument/completion":
+        lists = [answer for answer in answers if answer.result is not None]
+        items = [_marked(item, backend, announced) for backend, result in lists for item in _completions(result)]
+        incomplete = not is_whole or any(dig(result, "isIncomplete") for _, result in lists)
+        return {"isIncomplete": incomplete, "items": items} if lists else None
+    if method == "textDocument/diagnostic":
+        if len(answers) == 1 and dig(answers[0].result, "kind") == "unchanged":
+            return answers[0].result
+        return {"kind": "full", "items": [item for _, result in answers for item in dig(result, "items") or ()]}
+    if method in RESOLVED_BY:
+        return [_marked(item, backend, announced) for backend, result in answers for item in result or ()]
+    if method in FEATURES and FEATURES[method].combination == "all":
+        return [item for _, result in answers for item in result or ()]
+    for backend, result in answers:
+        if result and method.startswith("textDocument/semanticTokens") and _needs_translation(backend, announced):
+            data = semantic_tokens.translated(result["data"], _legend(backend.capabilities), _legend(announced))
+            return {"data": data}
+        if result:
+            return result
+    return answers[0].result if answers else None
+
+
+def _needs_translation(backend: Backend, announced: Json) -> bool:
+    own, given = _legend(backend.capabilities), _legend(announced)
+    return bool(own and given) and not semantic_tokens.fits(own, given)
+
+
+def _legend(capabilities: Json) -> Json:
+    return dig(capabilities, "semanticTokensProvider", "legend") or {}
+
+
+def _completions(result: Any) -> list[Json]:
+    """A list's items with its defaults written into each, since a merged list can have none."""
+    if isinstance(result, list):
+        return result
+    defaults = dict(result.get("itemDefaults") or {})
+    span = defaults.pop("editRange", None)
+    items = [defaults | item for item in result.get("items") or ()]
+    for item in items if span else ():
+        text = item.pop("textEditText", item["label"])
+        item.setdefault("textEdit", (span if "insert" in span else {"range": span}) | {"newText": text})
+    return items
+
+
+def _marked(item: Json, backend: Backend, announced: Json) -> Json:
+    item = _with_runnable_commands(item, backend, announced)
+    return item | {"data": {_OWNER: backend.key} | ({"data": item["data"]} if "data" in item else {})}
+
+
+def _unmarked(item: Json) -> tuple[str | None, Json]:
+    """The key of an item's backend, and the item as that backend made it."""
+    if (key := dig(item, "data", _OWNER)) is None:
+        return None, item
+    own = {name: value for name, value in item.items() if name != "data"}
+    if dig(own, "command", "command") == BACKEND_COMMAND:
+        own["command"] = own["command"]["arguments"][1]
+    return key, own | ({"data": item["data"]["data"]} if "data" in item["data"] else {})
+
+
+def _unannounced_commands(backend: Backend, announced: Json) -> set[str]:
+    return backend.commands.difference(dig(announced, "executeCommandProvider", "commands") or ())
+
+
+def _with_runnable_commands(item: Json, backend: Backend, announced: Json) -> Json:
+    """Editors run only the commands that were announced at the start, so any other goes inside one of lspedit's."""
+    if isinstance(item.get("label"), list):
+        item = item | {"label": [_with_runnable_commands(part, backend, announced) for part in item["label"]]}
+    name = dig(item, "command", "command")
+    if name is None or name not in _unannounced_commands(backend, announced):
+        return item
+    command = item["command"]
+    return item | {"command": command | {"command": BACKEND_COMMAND, "arguments": [backend.key, command]}}

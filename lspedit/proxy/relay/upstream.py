@@ -94,7 +94,7 @@ class Upstream:
             self.registrations.update(backend)
             backend.answer(frames.response(id_, None))
         elif method == "workspace/workspaceFolders" and backend.has_own_folders:
-            backend.answer(frames.response(id_, backend.hello["workspaceFolders"]))
+            backend.answer(frames.response(id_, backend.init_params["workspaceFolders"]))
         elif method == "workspace/configuration":
             self._configuration(backend, id_, message)
         elif method == "window/workDoneProgress/create":
@@ -159,6 +159,8 @@ class Upstream:
 
 
 class Registrations:
+    """Keeps the editor's dynamic registrations equal to what the running backends need."""
+
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._lock = threading.Lock()

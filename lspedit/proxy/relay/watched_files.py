@@ -13,7 +13,7 @@ from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
 from lspedit.lsp.listing import changed_paths
 from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
-from lspedit.proxy.relay.backend import Backend, Told
+from lspedit.proxy.relay.backend import Backend, Notified
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.settings.folders import state_folder
@@ -22,7 +22,7 @@ _LOOK_SECONDS = 1
 # Where a look has to walk the tree, looking takes no more than a hundredth of the time.
 _REST_PER_LOOK = 100
 
-_telling = threading.Lock()
+_lock = threading.Lock()
 
 
 def changed_ns(path: str) -> int | None:
@@ -35,7 +35,7 @@ def changed_ns(path: str) -> int | None:
 
 def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> None:
     """Tell a backend of all that it has missed around a document, or else in its workspace folders."""
-    own_root = backend.has_own_folders and canonical(backend.hello["rootUri"] or "")
+    own_root = backend.has_own_folders and canonical(backend.init_params["rootUri"] or "")
     roots = [folders.project_of(canonical(uri))] if uri else [own_root] if own_root else folders.roots
     for root in filter(None, roots):
         with contextlib.suppress(Refusal):
@@ -47,19 +47,21 @@ def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> None
 
 def tell(backend: Backend, folders: Folders, paths: Iterable[str]) -> None:
     """Of these files, those that have changed since the backend last heard of them."""
-    with _telling:
-        news = {path: changed for path in paths if _is_news(backend, path, changed := changed_ns(path))}
+    with _lock:
+        changes = {path: changed for path in paths if _is_unannounced(backend, path, changed := changed_ns(path))}
         events = [
-            {"uri": folders.uri_for(path), "type": kind} for path in news for kind in _kinds(backend, path, news[path])
+            {"uri": folders.uri_for(path), "type": kind}
+            for path in changes
+            for kind in _kinds(backend, path, changes[path])
         ]
         if events:
             backend.notify("workspace/didChangeWatchedFiles", {"changes": events})
         now = time.time_ns()
-        for path, changed in news.items():
+        for path, changed in changes.items():
             if changed is None:
-                backend.told.pop(path, None)
+                backend.notified.pop(path, None)
             else:
-                backend.told[path] = Told(now, changed)
+                backend.notified[path] = Notified(now, changed)
 
 
 def pass_on(backends: Iterable[Backend], params: Json) -> None:
@@ -67,16 +69,16 @@ def pass_on(backends: Iterable[Backend], params: Json) -> None:
     paths, heard = [canonical(each["uri"]) for each in params["changes"]], time.time_ns()
     for backend in backends:
         backend.notify("workspace/didChangeWatchedFiles", params)
-        backend.told |= dict.fromkeys(filter(None, paths), Told(time.time_ns(), heard))
+        backend.notified |= dict.fromkeys(filter(None, paths), Notified(time.time_ns(), heard))
 
 
 def has_missed(backend: Backend, path: str, asked_ns: int) -> bool:
     """Whether a file had changed without the backend knowing when it was asked something."""
-    changed, told = changed_ns(path) or 0, backend.told.get(path)
-    return changed > backend.started_ns and not (told and changed <= told.up_to_ns and told.at_ns <= asked_ns)
+    changed, last = changed_ns(path) or 0, backend.notified.get(path)
+    return changed > backend.started_ns and not (last and changed <= last.up_to_ns and last.at_ns <= asked_ns)
 
 
-def keep_telling(running: Callable[[], list[Backend]], folders: Folders) -> None:
+def watch_for_editor(running: Callable[[], list[Backend]], folders: Folders) -> None:
     """Stand in for an editor that does not watch files, for as long as the process lives."""
     cost = 0.0
     while True:
@@ -89,13 +91,13 @@ def keep_telling(running: Callable[[], list[Backend]], folders: Folders) -> None
         cost = time.thread_time() - started
 
 
-def _is_news(backend: Backend, path: str, changed: int | None) -> bool:
-    told = backend.told.get(path)
-    return changed is None or changed > (told.up_to_ns if told else backend.started_ns)
+def _is_unannounced(backend: Backend, path: str, changed: int | None) -> bool:
+    last = backend.notified.get(path)
+    return changed is None or changed > (last.up_to_ns if last else backend.started_ns)
 
 
 def _kinds(backend: Backend, path: str, changed: int | None) -> list[int]:
     """A file that the backend was never told of may be new to it."""
     if changed is None:
         return [FILE_DELETED]
-    return [FILE_CHANGED] if path in backend.told else [FILE_CREATED, FILE_CHANGED]
+    return [FILE_CHANGED] if path in backend.notified else [FILE_CREATED, FILE_CHANGED]
