@@ -18,16 +18,16 @@ _OTHER_SCHEME = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:", re.IGNORECASE)
 
 
 class Malformed(Refusal):
-    def __init__(self, what: str, fault: object) -> None:
+    def __init__(self, what: str, fault: object, server: str = "The server") -> None:
         advice = "Run `lspedit stop` and try again, or edit with `write`."
-        super().__init__("incomplete", f"The server sent a malformed {what} ({fault}). {advice}")
+        super().__init__("incomplete", f"{server} gave a malformed answer ({what}: {fault}). {advice}")
 
 
-def read_as(answer: Any, shape: Any, what: str) -> Any:
+def read_as(answer: Any, shape: Any, what: str, server: str = "The server") -> Any:
     try:
         return msgspec.convert(answer, shape)
     except msgspec.ValidationError as error:
-        raise Malformed(what, error) from None
+        raise Malformed(what, error, server) from None
 
 
 def has_capability(capabilities: Any, *keys: str) -> bool:

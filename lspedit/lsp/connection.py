@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from lspedit import limits
 from lspedit.lsp import frames
 from lspedit.lsp.catalog import ServerSpec
-from lspedit.lsp.recoding import RecodedProcess
+from lspedit.lsp.process import RecodedProcess
 from lspedit.lsp.rpc import Response, ServerPeer, response_in
 from lspedit.lsp.session import Request
 from lspedit.lsp.uris import path_of, uri_of

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from lspedit.lsp.answers import read_as
+from lspedit.lsp.answers import Malformed, read_as
 from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.codes import CONTENT_MODIFIED, METHOD_NOT_FOUND, REQUEST_CANCELLED, SERVER_CANCELLED
 from lspedit.lsp.connection import Connection, Crashed
@@ -191,8 +191,7 @@ class _LocalSession(Session):
                     self._has_restarted = is_restart = True
                     self.deadline.progress.report(f"{crash}; starting it again")
                 except MALFORMED as error:
-                    advice = "Run `lspedit stop` and try again."
-                    raise Refusal("incomplete", f"{self.name} gave a malformed answer ({error!r}). {advice}") from None
+                    raise Malformed("a message", repr(error), self.name) from None
 
     def _in_chunks(self, items: Sequence[Item], work: Callable[[Sequence[Item]], Iterable[T]]) -> list[T]:
         """One step for each chunk, so that another session can have its turn in between."""
@@ -239,7 +238,7 @@ class _LocalSession(Session):
     def _report(self, response: Response, shape: type[Any]) -> Any:
         if response.error:
             raise Declined(f"{self.name} could not check a file: {response.error}")
-        return read_as(response.result, shape, "diagnostic report")
+        return read_as(response.result, shape, "diagnostic report", self.name)
 
     def _pulled(self, paths: Sequence[str]) -> Diagnostics:
         """Some servers answer this without saying that they do, so it is simply tried."""

@@ -1,25 +1,18 @@
-"""JSON-RPC: one end of a connection, and the replies that it waits for.
-
-The editor, each backend of the proxy and each backend of an operation is a `Peer`. A request goes out as raw bytes with
-a callback (`forward`), or is built here and gives a future:
-
-    hover = peer.result(peer.ask("textDocument/hover", params), progress)
-"""
+"""JSON-RPC: one end of a connection, the replies that it waits for, and what a server says of its readiness."""
 
 import contextlib
 import itertools
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError
 from typing import Any, NamedTuple
 
 from lspedit.lsp import frames
-from lspedit.lsp.catalog import ServerSpec
+from lspedit.lsp.catalog import Readiness, ServerSpec
 from lspedit.lsp.codes import REQUEST_CANCELLED, REQUEST_FAILED
 from lspedit.lsp.process import Process
-from lspedit.lsp.readiness import ReadinessWatch
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 
@@ -37,6 +30,40 @@ POLL_SECONDS = 0.05
 _numbers = itertools.count(1)
 # Most servers put a reply's id before its result, which spares a scan of the result.
 _REPLY_HEAD = re.compile(rb'\{(?:"jsonrpc": ?"2\.0", ?)?"id": ?(\d{1,18}), ?(?:"jsonrpc": ?"2\.0", ?)?"result":')
+
+
+class ReadinessWatch:
+    def __init__(self, readiness: Readiness) -> None:
+        self._readiness = readiness
+        self._logged = readiness.log is None
+        self._quiescent = not readiness.quiescent
+        self._work: dict[int | str, str] = {}
+        self.failure: str | None = None
+        """Why the server could not load the project."""
+
+    @property
+    def is_ready(self) -> bool:
+        return self._logged and self._quiescent and not (self._readiness.progress and self._work)
+
+    @property
+    def activity(self) -> str:
+        """The title of the newest work that has not ended, or ""."""
+        return next(reversed(self._work.values()), "")
+
+    def observe(self, method: str, params: Mapping[str, Any]) -> None:
+        """Take in a server's request or notification."""
+        if method == "window/logMessage" and not self._logged:
+            self._logged = re.search(self._readiness.log or "", params["message"]) is not None
+        elif method == "experimental/serverStatus" and self._readiness.quiescent:
+            self._quiescent = params["quiescent"]
+            self.failure = params.get("message", "error") if self._quiescent and params["health"] == "error" else None
+        elif method == "window/workDoneProgress/create":
+            self._work[params["token"]] = ""
+        elif method == "$/progress" and isinstance(value := params["value"], dict):
+            if value.get("kind") == "begin":
+                self._work[params["token"]] = value.get("title", "")
+            elif value.get("kind") == "end":
+                self._work.pop(params["token"], None)
 
 
 class RpcError(Exception):

@@ -8,8 +8,8 @@ from lspedit.operations.selectors import check_range, parsed_or_refuse
 from lspedit.pipeline.call import Call, line_now
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.staleness import require_current
+from lspedit.refactor.analysis import session_with
 from lspedit.refactor.code_actions import Offer, Region, by_title, offers_for, proposal_of
-from lspedit.refactor.sessions import session_with
 from lspedit.results import Action, Refusal, Result
 from lspedit.syntax.blocks.find import find_block
 from lspedit.syntax.languages import language_for

@@ -10,9 +10,8 @@ from lspedit.pipeline.proposal import Proposal
 from lspedit.results import File, Place, Result
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
-from lspedit.text.diff import changed_lines, named_lines
+from lspedit.text.diff import Renumbering, backward, changed_lines, forward, named_lines
 from lspedit.text.document import readable
-from lspedit.text.renumbering import Renumbering, backward, forward
 from lspedit.text.unified import unified
 
 _LONGEST_ROW = 400

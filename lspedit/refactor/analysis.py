@@ -1,21 +1,27 @@
-"""What a language server says about one snapshot, in paths and byte offsets."""
+"""What a language server says about one snapshot, in paths and byte offsets, and its edits as a `Change`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import cache
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.protection import DEPENDENCY_FOLDERS
+from lspedit.documents.search import listing
 from lspedit.documents.snapshot import Snapshot
 from lspedit.lsp.answers import Malformed, ServerLocation, has_capability, read_diagnostics, read_hover, read_locations
+from lspedit.lsp.catalog import ServerSpec, no_server
 from lspedit.lsp.session import Declined, Session
-from lspedit.lsp.uris import uri_of
+from lspedit.lsp.uris import path_of, uri_of
+from lspedit.lsp.waiting import Deadline
+from lspedit.lsp.workspace_edit import to_change
 from lspedit.pipeline.call import Call
-from lspedit.refactor.sessions import open_session
 from lspedit.results import Refusal
+from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document
 from lspedit.text.positions import Positions
 
@@ -172,3 +178,58 @@ def analysis_for(call: Call, path: str) -> Iterator[tuple[Analysis, Refusal | No
                 raise
             absence = refusal
         yield Analysis(call.snapshot, session), absence
+
+
+def open_session(call: Call, path: str, patience: float | None = None) -> AbstractContextManager[Session]:
+    """The primary server of a file's language. `patience` bounds the whole session, in seconds."""
+    language = language_for(path)
+    spec = next((spec for spec in call.servers().specs(language) if not spec.companion), None)
+    if spec is None:
+        raise no_server(path, language, call.root.path, call.configuration)
+    return session_with(call, spec, patience)
+
+
+def session_with(call: Call, spec: ServerSpec, patience: float | None = None) -> AbstractContextManager[Session]:
+    snapshot, waiting = call.snapshot, Deadline(call.progress, patience)
+    differing = sorted(path for path in snapshot.differs_from_disk() if spec.serves(language_for(path)))
+    shown = {path: snapshot.document(path) for path in differing}
+    return call.servers().session(spec, listing(snapshot), shown, waiting)
+
+
+_ROUNDS = 4
+
+
+def checked_change(call: Call, session: Session, workspace_edit: Mapping[str, Any] | None) -> Change:
+    @cache
+    def path_for(uri: str) -> str:
+        absolute = path_of(uri)
+        if absolute is None or (path := call.root.relative(os.path.realpath(absolute))) is None:
+            raise Refusal(
+                "outside",
+                f"{session.name} would change {absolute or uri}, which is outside the root, {call.root.path}. "
+                "Change only what this project defines, or name a wider root.",
+            )
+        return path
+
+    def files_in(folder: str) -> list[str]:
+        walk = os.walk(call.root.absolute(folder))
+        return sorted(call.root.resolve(os.path.join(parent, name)) for parent, _, names in walk for name in names)
+
+    return to_change(workspace_edit, session.encoding, path_for, call.snapshot.document, files_in)
+
+
+def settled_change(
+    call: Call, session: Session, shown: Set[str], ask: Callable[[], Mapping[str, Any] | None]
+) -> Change:
+    """Ask for an edit until the server has been shown every file that it edits.
+
+    A file that the server read from disk by itself may differ from the snapshot's, in age, encoding or BOM.
+    """
+    for _ in range(_ROUNDS):
+        change = checked_change(call, session, ask())
+        unshown = {file.path: file.before for file in change.files if file.before and file.path not in shown}
+        if not unshown:
+            return change
+        session.show(unshown)
+        shown = {*shown, *unshown}
+    raise Refusal("incomplete", f"{session.name} edits other files each time that it is asked. Edit with `write`.")

@@ -12,9 +12,8 @@ from lspedit.lsp.session import Declined, Request, Session
 from lspedit.lsp.uris import uri_of
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
-from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.analysis import Analysis, open_session, session_with, settled_change
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
-from lspedit.refactor.sessions import open_session, session_with, settled_change
 from lspedit.results import Refusal
 from lspedit.syntax.tokens import Span
 from lspedit.text.document import Document

@@ -9,7 +9,7 @@ from lspedit.documents.snapshot import Snapshot
 from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics
 from lspedit.results import Problem
 from lspedit.text.change import Change
-from lspedit.text.renumbering import forward
+from lspedit.text.diff import forward
 
 
 class DiagnosticsCheck:

@@ -24,7 +24,7 @@ def _compiled(glob: str) -> re.Pattern[str]:
     try:
         return re.compile(_WILDCARD.sub(_translated, anchored) + "(?:/.*)?", re.DOTALL)
     except re.error as error:
-        raise BadGlob(f"the glob {glob!r} is malformed ({error.msg})") from None
+        raise BadGlob(f"a glob is malformed, {glob!r} ({error.msg})") from None
 
 
 def _translated(found: re.Match[str]) -> str:

@@ -2,17 +2,20 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from lspedit.text.change import FileChange, placed
+from lspedit.text.change import Change, FileChange, placed
 from lspedit.text.document import EMPTY, Document, Edit
 
 # Alignment costs length times distance. Past this many steps, unique items anchor it first.
 _ALIGNMENT_STEPS = 2_000_000_000
 _LINES_SKIPPED_AT_A_TIME = 256
 _BYTES_COMPARED_AT_A_TIME = 4096
+Renumbering = Callable[[str, int], tuple[str, int]]
+"""From a path and a line to a path and a line."""
 
 
 class Hunk(NamedTuple):
@@ -198,3 +201,25 @@ def line_after(hunks: Sequence[Hunk], line: int) -> int:
 
 def inverted(hunks: Sequence[Hunk]) -> list[Hunk]:
     return [Hunk(hunk.new_start, hunk.new_end, hunk.old_start, hunk.old_end) for hunk in hunks]
+
+
+def forward(change: Change) -> Renumbering:
+    """From before a change to after it."""
+    files = {file.path: file for file in change.files if not file.deleted}
+    return _by(lambda path: (files[path].final_path, edited_lines(files[path])) if path in files else (path, []))
+
+
+def backward(change: Change) -> Renumbering:
+    files = {file.final_path: file for file in change.files if file.before and not file.deleted}
+    return _by(lambda path: (files[path].path, inverted(edited_lines(files[path]))) if path in files else (path, []))
+
+
+def _by(counterpart: Callable[[str], tuple[str, list[Hunk]]]) -> Renumbering:
+    """Only the files that are asked about are compared, each once."""
+    counterpart = cache(counterpart)
+
+    def renumbered(path: str, line: int) -> tuple[str, int]:
+        other_path, hunks = counterpart(path)
+        return other_path, line_after(hunks, line)
+
+    return renumbered

@@ -144,4 +144,4 @@ def test_text_operations_load_no_protocol_library(project, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     done = project.run("write", f"a.py#{tag_of(project, 'a.py')}", "replace", "1", "1", "x = 2")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "lspedit.operations.road" in loaded and not loaded & {"pygls", "mcp", "asyncio"}
+    assert "lspedit.pipeline.land" in loaded and not loaded & {"pygls", "mcp", "asyncio"}

@@ -7,7 +7,7 @@ from lspedit import Refusal, limits
 from lspedit.lsp.session import Declined
 from lspedit.lsp.uris import uri_of
 from lspedit.progress import Progress
-from lspedit.refactor.sessions import open_session
+from lspedit.refactor.analysis import open_session
 from lspedit.service.client import stop_service
 
 

@@ -4,7 +4,7 @@ import pytest
 from support.moves import moving
 from support.servers import SERVERS, use
 
-from lspedit.refactor.sessions import checked_change, open_session
+from lspedit.refactor.analysis import checked_change, open_session
 from lspedit.text.document import Document
 
 each_server = pytest.mark.parametrize("server", SERVERS)

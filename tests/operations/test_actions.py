@@ -8,7 +8,7 @@ from support.tools import require
 
 from lspedit import Refusal
 from lspedit.lsp.uris import uri_of
-from lspedit.refactor.sessions import checked_change
+from lspedit.refactor.analysis import checked_change
 
 
 def titles(project, **arguments):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.servers import PYTHON, held_text, use_faulty
 
-from lspedit.refactor.sessions import open_session
+from lspedit.refactor.analysis import open_session
 from lspedit.settings.folders import private_folder
 from lspedit.text.document import Document
 
@@ -20,7 +20,7 @@ DEADLINE = 15
 SESSION = """
 import os, signal, sys, lspedit
 from lspedit.lsp.uris import uri_of
-from lspedit.refactor.sessions import open_session
+from lspedit.refactor.analysis import open_session
 from lspedit.text.document import Document
 
 def suspend(*_):

@@ -7,7 +7,7 @@ import time
 from typing import NamedTuple
 
 from lspedit.lsp.uris import uri_of
-from lspedit.refactor.sessions import open_session
+from lspedit.refactor.analysis import open_session
 from lspedit.text.document import Document
 from support.tools import require
 

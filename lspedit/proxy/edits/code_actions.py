@@ -24,7 +24,7 @@ from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.relay.capabilities import ACTION_COMMAND, BACKEND_COMMAND
-from lspedit.proxy.relay.fanout import Fanout
+from lspedit.proxy.relay.routing import Fanout
 from lspedit.proxy.relay.syntax_features import parsed_buffer
 from lspedit.results import Refusal
 from lspedit.syntax.blocks.edits import BlockOp, block_edits

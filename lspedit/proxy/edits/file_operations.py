@@ -11,7 +11,7 @@ from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.backend import Backends
-from lspedit.proxy.relay.fanout import Fanout
+from lspedit.proxy.relay.routing import Fanout
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.move.importers import with_importers
 from lspedit.refactor.registry import updates_imports

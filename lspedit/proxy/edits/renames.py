@@ -19,8 +19,8 @@ from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.workspace_folders import Folders
+from lspedit.refactor.analysis import checked_change
 from lspedit.refactor.rename.renamer import complete_rename
-from lspedit.refactor.sessions import checked_change
 from lspedit.results import Refusal
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document

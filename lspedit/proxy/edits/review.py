@@ -1,8 +1,17 @@
-"""Every edit on its way to the editor passes here: versions refuse it, and the other guards ask the user."""
+"""Every edit on its way to the editor passes here: versions refuse it, and the other guards ask the user.
 
+The editor applies the edit itself, so it enters the history only once it is seen to have landed.
+"""
+
+import contextlib
 import os
+import queue
+import threading
+import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from lspedit.documents.attachment import fingerprint
 from lspedit.documents.root import Root
 from lspedit.documents.search import listing
 from lspedit.lsp.rpc import Json
@@ -11,11 +20,11 @@ from lspedit.lsp.workspace_edit import steps_of, to_change, uris_in
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.check import check
 from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.record import record
 from lspedit.progress import Progress
-from lspedit.proxy.buffers.delivery import editor_edits
-from lspedit.proxy.buffers.mirror import Mirror, Moment
+from lspedit.proxy.buffers.delivery import editor_edits, passes_through
+from lspedit.proxy.buffers.mirror import Mirror, Moment, Update
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.edits.landing import Landings
 from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.relay.watched_files import catch_up
@@ -27,6 +36,9 @@ from lspedit.text.document import EMPTY
 _CONCERNS_SHOWN = 5
 # The edit itself makes no sense, which no answer from the user could mend.
 _UNUSABLE = ("incomplete", "overlap")
+# Long enough for a look at a refactor's preview.
+_WATCH_SECONDS = 120
+_FIRST_LOOK_SECONDS = 0.05
 
 
 class Review:
@@ -121,3 +133,58 @@ class Review:
             if call.snapshot.where(path) == "buffer" and not self._mirror.held(call.root.absolute(path)):
                 raise Refusal("conflict", f"{path} is unsaved in another editor, whose text this edit does not see.")
         return change
+
+
+class _Expected(NamedTuple):
+    root: str
+    change: Change
+    operation: str
+
+
+class Landings:
+    def __init__(self, mirror: Mirror, folders: Folders) -> None:
+        self._mirror = mirror
+        self._folders = folders
+        self._watched: dict[str, _Expected] = {}
+
+    def expect(self, root: str, change: Change, operation: str) -> None:
+        """Call before the editor gets the edit. An earlier edit that it has not applied by now never will be."""
+        if change.files:
+            expected = self._watched[root] = _Expected(root, change, operation)
+            watching = contextlib.ExitStack()
+            updates = watching.enter_context(self._mirror.watch())
+            threading.Thread(target=self._follow, args=(expected, updates, watching), daemon=True).start()
+
+    def _follow(self, expected: _Expected, updates: queue.SimpleQueue[Update], watching: contextlib.ExitStack) -> None:
+        with watching, contextlib.suppress(Refusal):
+            if self._lands(expected, updates):
+                with self._folders.workspace(expected.root) as workspace, workspace.calling() as call:
+                    record(call, expected.change, expected.operation)
+        if self._watched.get(expected.root) is expected:
+            self._watched.pop(expected.root, None)
+
+    def _lands(self, expected: _Expected, updates: queue.SimpleQueue[Update]) -> bool:
+        outcome = expected.change.outcome().items()
+        unproven = {os.path.join(expected.root, path): after and fingerprint(after) for path, after in outcome}
+        latest = {buffer: buffer.current for buffer in list(self._mirror.buffers.values())}
+        started, pause = time.monotonic(), _FIRST_LOOK_SECONDS
+        while unproven and time.monotonic() < started + _WATCH_SECONDS:
+            try:
+                update = updates.get(timeout=pause)
+            except queue.Empty:
+                # An editor may write a file that it has not opened, or save and close one without a word.
+                unproven = {path: wanted for path, wanted in unproven.items() if self._on_disk(path) != wanted}
+                pause = min(2 * pause, 2)
+                if self._watched.get(expected.root) is not expected:
+                    break
+                continue
+            path = update.buffer.path or ""
+            if (wanted := unproven.get(path)) and update.version:
+                if passes_through(update, latest.get(update.buffer), wanted):
+                    del unproven[path]
+                latest[update.buffer] = update.version
+        return not unproven
+
+    def _on_disk(self, path: str) -> bytes | None:
+        document = self._folders.on_disk(path)
+        return fingerprint(document) if document else None

@@ -13,10 +13,8 @@ from lspedit.lsp import catalog, frames
 from lspedit.lsp.catalog import ServerSpec, merged
 from lspedit.lsp.codes import METHOD_NOT_FOUND
 from lspedit.lsp.frames import Envelope
-from lspedit.lsp.process import Process
-from lspedit.lsp.readiness import ReadinessWatch
-from lspedit.lsp.recoding import RecodedProcess
-from lspedit.lsp.rpc import MALFORMED, Id, Json, OnReply, Reply, RpcError, ServerPeer, dig, new_id
+from lspedit.lsp.process import Process, RecodedProcess
+from lspedit.lsp.rpc import MALFORMED, Id, Json, OnReply, ReadinessWatch, Reply, RpcError, ServerPeer, dig, new_id
 from lspedit.lsp.uris import canonical, path_of
 from lspedit.progress import Progress
 from lspedit.proxy.editor import Editor

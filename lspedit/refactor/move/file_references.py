@@ -4,14 +4,18 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
+from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+import msgspec
+from msgspec import Struct
+
 from lspedit.refactor.model.relocation import Certainty, NameSet, Reference, Relocation
-from lspedit.refactor.move.move_rules import MoveRules, matches_in, move_rules
 from lspedit.syntax.blocks.find import blocks
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import TEXT, find_occurrences, offsets_of
+from lspedit.syntax.names.rules import table_of
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import readable
 
@@ -19,6 +23,49 @@ _FOLDERS_BEFORE = re.compile(rb"[\w\x80-\xff@~.+/-]*\Z")
 _RUNS_ON = re.compile(rb"[.-]?\w")
 _RELATIVE = rb"(?<![\w./])\.\.?/[\w\x80-\xff@~.+/-]*[\w\x80-\xff]"
 _LONGEST_PATH = 300
+
+
+class MoveRules(Struct, frozen=True, forbid_unknown_fields=True):
+    family: str = ""
+    """The same for languages that can import each other."""
+    imports: str = ""
+    """A path that is looked up from the file's own folder, as the first group that matches."""
+    dot_means_relative: bool = False
+    """Whether such a path is a package's name unless it starts with a dot."""
+    suffixes: list[tuple[str, str]] = []
+    """How a path may end, each with how its file then ends, in the order of lookup."""
+    bare_paths: bool = False
+    """Whether a path can stand outside quotes."""
+    own_place: str = ""
+    """Text whose meaning depends on the file's folder."""
+    by_name: str = ""
+    """A use of the module NAME, in a language where a file's name is its module's."""
+    folder_file: str = ""
+    """The name of a file that stands for its folder."""
+    nests: bool = False
+    """Whether the folder of a module's name holds its submodules."""
+    package_is_folder: bool = False
+    """Whether the files of a folder share their top-level names."""
+    asks_server: bool = False
+
+    def module_of(self, path: str) -> str:
+        folder, name = posixpath.split(path)
+        return folder if name == self.folder_file else posixpath.splitext(path)[0]
+
+
+def matches_in(pattern: str, data: bytes) -> Iterator[re.Match[bytes]]:
+    return re.finditer(pattern.encode(), data, re.MULTILINE) if pattern else iter(())
+
+
+def move_rules(path: str) -> MoveRules:
+    language = language_for(path)
+    return _rules_in(language.folder) if language else MoveRules()
+
+
+@cache
+def _rules_in(folder: str) -> MoveRules:
+    family, table = table_of(folder, "moves.toml")
+    return msgspec.convert({"family": family, **table}, MoveRules) if table else MoveRules()
 
 
 class _Match(NamedTuple):

@@ -12,11 +12,10 @@ from lspedit.lsp.uris import uri_of
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import move_back
+from lspedit.refactor.analysis import open_session, settled_change
 from lspedit.refactor.model.relocation import Reference, Relocation
-from lspedit.refactor.move.file_references import named_references, path_references
-from lspedit.refactor.move.move_rules import move_rules
+from lspedit.refactor.move.file_references import move_rules, named_references, path_references
 from lspedit.refactor.registry import SUPPORTS
-from lspedit.refactor.sessions import open_session, settled_change
 from lspedit.refactor.unresolved import UnresolvedQuestion, Wording
 from lspedit.results import Place, Refusal
 from lspedit.text.change import Change, FileChange, in_order

@@ -2,21 +2,20 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from functools import cache, cached_property
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, groupby
+from operator import attrgetter
 
 from lspedit.documents.search import listing
 from lspedit.refactor.analysis import Location
 from lspedit.refactor.diagnostics_check import unwritten_files
 from lspedit.refactor.language_support import LanguageSupport
-from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.refactor.model.relocation import Reference, Relocation, all_files
-from lspedit.refactor.model.symbol import Reason
-from lspedit.refactor.python.doctests import bound_in_doctests
-from lspedit.refactor.python.dotted_names import DottedNames
+from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.python.import_updates import ImportUpdater
-from lspedit.refactor.python.module_move import ModuleMove, is_python
+from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
@@ -267,3 +266,47 @@ class PythonSupport(LanguageSupport):
             if old.endswith(".py") and stub in move.before and stub not in move.moved:
                 reason = f"is the stub of {os.path.basename(old)}, so move it too"
                 yield Reference(stub, 0, 0, None, "unresolved", reason)
+
+
+def bound_in_doctests(symbol: Symbol, occurrences: list[Occurrence]) -> list[Occurrence]:
+    importers = {each.path for each in symbol.references if each.binding and not each.binding.labels}
+    holders = {location_of(f"/{path}") for path in importers}
+    packages = symbol.module_names() if occurrences and symbol.is_unique() else set()
+
+    def has_it(module: str) -> bool:
+        """Whether a dotted name may be a module that binds the symbol, or one of its packages if it is unique."""
+        parts = module.strip(".").split(".")
+        return any(holder.endswith("/".join(["", *parts])) for holder in holders) or packages.issuperset(parts)
+
+    by_path = groupby(in_text_order(occurrences), attrgetter("path"))
+    return [each for path, found in by_path for each in _bound_in(symbol.index, found, path in importers, has_it)]
+
+
+def _bound_in(
+    index: NameIndex, found: Iterable[Occurrence], is_in_scope: bool, has_it: Callable[[str], bool]
+) -> list[Occurrence]:
+    settled = []
+    for each in found:
+        before, after = index.around(each)
+        if before.count("'") % 2 or before.count('"') % 2:
+            continue
+        if source := re.search(r"\bfrom\s+([\w.]+)\s+import\b", before):
+            if not has_it(source[1]):
+                return []
+            is_in_scope = True
+            settled.append(each)
+        elif before.endswith("."):
+            qualifier = re.search(r"(?<![\w.)\]])([\w.]+)\.$", before)
+            if qualifier and has_it(qualifier[1]):
+                settled.append(each)
+        elif _binds(before, after) or not is_in_scope:
+            return []
+        else:
+            settled.append(each)
+    return settled
+
+
+def _binds(before: str, after: str) -> bool:
+    """Whether this may be anything but a plain use."""
+    opens = re.search(r"\b(def|class|as|import)\s+$|\b(def|lambda)\b[^:]*$|\bfor\b((?!\bin\b).)*$", before)
+    return bool(opens or (re.match(r"[\w\s,]*(:?=)(?!=)", after) and not (after.startswith(",") and "(" in before)))

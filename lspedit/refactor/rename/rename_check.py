@@ -5,12 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from lspedit.documents.search import files_containing
 from lspedit.pipeline.call import Call
-from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.analysis import Analysis, open_session
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex, place_list
 from lspedit.refactor.model.symbol import Symbol
 from lspedit.refactor.registry import support_for
-from lspedit.refactor.sessions import open_session
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.change import Change, placed

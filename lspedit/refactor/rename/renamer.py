@@ -1,5 +1,7 @@
 """Plans a rename, for an agent's call or for the edit that an editor's backend has answered with."""
 
+import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -9,11 +11,11 @@ from typing import Any
 
 from lspedit.arguments import Rename, Unresolved
 from lspedit.documents.protection import is_generated, protection
-from lspedit.lsp.session import Session
+from lspedit.lsp.session import Declined, Session
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
-from lspedit.refactor.analysis import Analysis, analysis_for
-from lspedit.refactor.model.name_index import in_text_order, place_list
+from lspedit.refactor.analysis import Analysis, analysis_for, checked_change
+from lspedit.refactor.model.name_index import NameIndex, in_text_order, place_list
 from lspedit.refactor.model.symbol import Reason
 from lspedit.refactor.references.implicit_uses import implicit_uses
 from lspedit.refactor.references.target import Target, find_target, origins_of, target_at
@@ -21,14 +23,12 @@ from lspedit.refactor.references.texts import TextClassifier
 from lspedit.refactor.references.tracing import Tracer
 from lspedit.refactor.registry import support_class, support_for
 from lspedit.refactor.rename.rename_check import check_rename
-from lspedit.refactor.rename.server_rename import ServerEdits, edits_by_occurrence, server_rename
-from lspedit.refactor.sessions import checked_change
 from lspedit.refactor.unresolved import FileLine, UnresolvedQuestion, Wording
 from lspedit.results import Code, Guard, Place, Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.change import Change, FileChange
-from lspedit.text.document import Edit
+from lspedit.text.document import Document, Edit
 
 _WORDING = Wording(
     verb="rename",
@@ -36,6 +36,11 @@ _WORDING = Wording(
     "The file may have changed: call again without `unresolved` for the current list.",
     manual="lspedit cannot rewrite the name that is built at {}.",
 )
+_COLLISION = re.compile(r"conflict|shadow|already|redeclar", re.IGNORECASE)
+
+
+ServerEdits = dict[Occurrence, bytes]
+"""The text for each occurrence: the new name, or more where the old one must stay beside it."""
 
 
 def propose_rename(call: Call, arguments: Rename) -> Proposal:
@@ -264,3 +269,50 @@ def _unresolved_rows(unresolved: Mapping[Occurrence, Reason]) -> list[Place]:
 
 def _by_line(occurrences: Iterable[Occurrence]) -> dict[FileLine, list[Occurrence]]:
     return {line: list(found) for line, found in groupby(in_text_order(occurrences), attrgetter("path", "line"))}
+
+
+def server_rename(analysis: Analysis, origin: Occurrence, new_name: str) -> tuple[dict[str, Any] | None, list[Refusal]]:
+    """A server may decline what lspedit can do, such as renaming an interface from one of its implementations."""
+    if analysis.session is None or not analysis.offers("rename"):
+        return None, []
+    question = {**analysis.at(origin.path, origin.start), "newName": new_name}
+    try:
+        return analysis.session.request("textDocument/rename", question), []
+    except Declined as declined:
+        if not analysis.offers("definition"):
+            raise
+        return None, [Refusal("collision", declined.message)] if _COLLISION.search(declined.message) else []
+
+
+def edits_by_occurrence(index: NameIndex, change: Change, new_name: str) -> ServerEdits:
+    return {each: new for file in change.files for each, new in _in_file(index, file, new_name.encode()).items()}
+
+
+def _in_file(index: NameIndex, file: FileChange, new_name: bytes) -> ServerEdits:
+    found = index.by_path.get(file.path) or index.in_file(file.path)
+    starts = [each.start for each in found]
+    inside: dict[Occurrence, list[Edit]] = defaultdict(list)
+    edited: ServerEdits = {}
+    longest_fold = 2 * len(index.name + new_name.decode()) + 8
+    for start, end, new in file.edits:
+        each = found[count - 1] if (count := bisect_right(starts, end)) else None
+        if each and each.start <= start and end <= each.end:
+            inside[each].append(Edit(start - each.start, end - each.start, new))
+        elif each and start <= each.start and each.end <= end and end - start < longest_fold:
+            # It folds `old as new` or `old: new` into one word, which is a matter of taste.
+            edited[each] = new_name
+        else:
+            raise _misplaced(index, file.path, start)
+    for each, edits in inside.items():
+        edited[each] = Document(index.name.encode()).edited(edits).data
+        if new_name not in edited[each]:
+            raise _misplaced(index, file.path, each.start)
+    return edited
+
+
+def _misplaced(index: NameIndex, path: str, offset: int) -> Refusal:
+    return Refusal(
+        "incomplete",
+        f"The server would change text other than `{index.name}` at {path}:{index.document(path).line_at(offset)}, "
+        "so its view of that file is wrong. Run `lspedit stop` and try again.",
+    )

@@ -11,8 +11,7 @@ from lspedit.results import Refusal
 from lspedit.syntax import tokens
 from lspedit.syntax.blocks.bounds import Part, leading_parts
 from lspedit.syntax.blocks.find import walk
-from lspedit.syntax.blocks.members import Block
-from lspedit.syntax.blocks.selectors import select
+from lspedit.syntax.blocks.members import Block, select
 from lspedit.syntax.parsing import Parsed, parse_bytes
 from lspedit.text.document import Document
 

@@ -1,8 +1,9 @@
 """Finds the blocks in a tree by the rules of its language, one level at a time and only where asked."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -11,11 +12,54 @@ from tree_sitter import Node
 from lspedit import limits
 from lspedit.results import Refusal
 from lspedit.syntax.blocks.bounds import Bounds, bounds_of
-from lspedit.syntax.blocks.selectors import select
 from lspedit.syntax.parsing import Parsed
 from lspedit.syntax.spec import Rule
 from lspedit.syntax.tokens import Span, code_before, indent_at
 from lspedit.text.document import readable
+
+Step = Callable[[Node], list[Node]]
+
+
+def select(node: Node, selector: str) -> list[Node]:
+    """The nodes that the first fruitful alternative of a selector leads to."""
+    for alternative in _compiled(selector):
+        found: list[Node] = []
+        for steps in alternative:
+            nodes = [node]
+            for step in steps:
+                nodes = step(nodes[0]) if len(nodes) == 1 else [child for each in nodes for child in step(each)]
+            found += nodes
+        if found:
+            return found
+    return []
+
+
+@cache
+def _compiled(selector: str) -> list[list[list[Step]]]:
+    return [
+        [[_step(word) for word in path.split()] for path in alternative.split(" + ")]
+        for alternative in selector.split(", ")
+        if alternative
+    ]
+
+
+def _step(word: str) -> Step:
+    if word == ".":
+        return lambda node: [node]
+    if word == "..":
+        return lambda node: [parent] if (parent := node.parent) else []
+    if word == "*":
+        return lambda node: [child for child in node.named_children if not child.is_extra]
+    if word.startswith("/"):
+        pattern = re.compile(word[1:-1].encode())
+        return lambda node: [node] if pattern.match(node.text or b"") else []
+    if word.endswith(":"):
+        field = word[:-1]
+        return lambda node: [child for child in node.children_by_field_name(field) if child.type != ","]
+    types = frozenset(word.removeprefix("=").split("|"))
+    if word.startswith("="):
+        return lambda node: [node] if node.type in types else []
+    return lambda node: [child for child in node.children if child.type in types]
 
 
 class Name(NamedTuple):

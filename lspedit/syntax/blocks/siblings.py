@@ -9,8 +9,7 @@ from tree_sitter import Node
 from lspedit.syntax import tokens
 from lspedit.syntax.blocks.bounds import code_end
 from lspedit.syntax.blocks.find import peers
-from lspedit.syntax.blocks.members import VALUE_KINDS, Block
-from lspedit.syntax.blocks.selectors import select
+from lspedit.syntax.blocks.members import VALUE_KINDS, Block, select
 
 _NEAR = 6
 
