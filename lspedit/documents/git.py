@@ -11,6 +11,7 @@ each one off. Where there is no git, or no repository, `pathspec` reads the `.gi
 `root` is an absolute folder, which may lie below the top of its work tree. Paths are relative to it.
 """
 
+import contextlib
 import os
 import subprocess
 from collections import defaultdict
@@ -90,18 +91,38 @@ def tracked(root: str, within: Collection[str]) -> set[str]:
 def ignored(root: str, paths: Iterable[str]) -> set[str]:
     """Those of some files that git ignores. They need not exist. A tracked file is never ignored."""
     own, nested = _by_repository(root, paths)
-    matched = matching_ignore_rules(root, [*own, *nested])
+    matched = _checked(root, [*own, *nested])
     found = matched.intersection(own)
     found -= tracked(root, found)
     for folder, inside in nested.items():
+        is_ignored_whole = folder in matched and not tracked(root, [folder])
         found.update(
-            f"{folder}/{path}" for path in (inside if folder in matched else ignored(f"{root}/{folder}", inside))
+            f"{folder}/{path}" for path in (inside if is_ignored_whole else ignored(f"{root}/{folder}", inside))
         )
     return found
 
 
-def matching_ignore_rules(root: str, paths: Collection[str]) -> set[str]:
-    """Those of some paths that the rules of the root's repository ignore, be they tracked or not."""
+def matching_ignore_rules(root: str, paths: Iterable[str]) -> set[str]:
+    """Those of some paths that the rules of their own repository ignore, be they tracked or not."""
+    own, nested = _by_repository(root, paths)
+    found = _checked(root, own)
+    for folder, inside in nested.items():
+        found.update(f"{folder}/{path}" for path in matching_ignore_rules(f"{root}/{folder}", inside))
+    return found
+
+
+def is_repository(folder: str) -> bool:
+    """Whether a folder is the top of a repository or a submodule. A second work tree of a repository is neither."""
+    mark = os.path.join(folder, ".git")
+    if not os.path.isfile(mark):
+        return os.path.isdir(mark)
+    with contextlib.suppress(OSError), open(mark, "rb") as file:
+        target = os.path.join(folder, os.fsdecode(file.readline().removeprefix(b"gitdir:").strip()))
+        return os.path.isdir(os.path.join(target, "objects"))
+    return False
+
+
+def _checked(root: str, paths: Collection[str]) -> set[str]:
     if not paths:
         return set()
     # The leading `./` keeps a name that starts with a colon from being read as an option.
@@ -144,10 +165,10 @@ def _listed_path(entry: str) -> str:
 
 def _by_repository(root: str, paths: Iterable[str]) -> tuple[list[str], dict[str, list[str]]]:
     """The paths of the root's own repository, and those of each one nested in it, relative to its folder."""
-    is_repository = cache(lambda folder: os.path.exists(f"{root}/{folder}/.git"))
+    has_git = cache(lambda folder: os.path.exists(f"{root}/{folder}/.git"))
     own, nested = [], defaultdict(list)
     for path in paths:
-        if folder := next(filter(is_repository, _folders_above(path)), None):
+        if folder := next(filter(has_git, _folders_above(path)), None):
             nested[folder].append(path[len(folder) + 1 :])
         else:
             own.append(path)

@@ -1,28 +1,33 @@
-"""The files of a workspace that a search visits, kept up to date with the disk."""
+"""The files of a workspace that a search visits, kept up to date with the disk.
+
+Most ignored files are visited, since a local settings file can hold a caller. Two kinds of folder are not walked:
+those that a tool fills (dependencies, caches, another work tree), and build output or clones that git ignores.
+Even there, whatever git tracks is visited.
+"""
 
 import contextlib
 import os
 import stat
 import time
+from collections.abc import Iterable
 
-from lspedit.documents.disk import TEMPORARY_PREFIX, read_bytes
+from lspedit.documents import git
+from lspedit.documents.disk import TEMPORARY_PREFIX
 from lspedit.documents.protection import DEPENDENCY_FOLDERS, VERSION_CONTROL, marks_of
 from lspedit.documents.root import Root
-from lspedit.results import Refusal
-from lspedit.settings.globs import matches
 from lspedit.system.watch import Watch
-from lspedit.text.document import Document
 
 Stamp = tuple[int, ...]
 
-_NEVER_SEARCHED = frozenset({*DEPENDENCY_FOLDERS, *VERSION_CONTROL, "__pycache__"})
-# Other ignored files are searched, since a local settings file can hold a caller.
+_NEVER_SEARCHED = frozenset({*VERSION_CONTROL, "__pycache__"})
 _OUTPUT_IF_IGNORED = frozenset({
     "build", "_build", "dist", "out", "target", "coverage", "htmlcov", "site", "vendor",
     ".next", ".nuxt", ".svelte-kit", ".turbo", ".cache", ".gradle", ".eggs", ".hypothesis",
 })  # fmt: skip
-_FOREIGN_MARKS = frozenset({".git", "CACHEDIR.TAG"})
-_SHAPES_THE_WALK = frozenset({".gitignore", *_FOREIGN_MARKS, *marks_of("vendor")})
+_CACHE_MARK = "CACHEDIR.TAG"
+_SHAPES_THE_WALK = frozenset({".gitignore", ".git", _CACHE_MARK, *marks_of("vendor")})
+# Asking about a file in a folder finds `build/*` as well as `build/`.
+_ANY_NEW_FILE = "new-file"
 # Two writes this close together can leave the same times, on the coarsest file systems.
 _CLOCK_TICK_NANOSECONDS = 2_000_000_000
 
@@ -33,12 +38,14 @@ class Tree:
         self._state_folder = state_folder
         self._stamps: dict[str, Stamp] | None = None
         self._watch: Watch | None = None
-        self._searched_folders: set[str] = set()
+        self._walked_folders: set[str] = set()
+        self._index: Stamp | None = None
+        """The state of git's index, if the last walk depended on it."""
 
     def stamps(self) -> dict[str, Stamp]:
         """Each file with a value that changes when the file does. The same object while nothing has changed."""
         changed = self._watch.changed_files() if self._watch else None
-        if self._stamps is None or changed is None or not _SHAPES_THE_WALK.isdisjoint(map(os.path.basename, changed)):
+        if self._stamps is None or changed is None or self._needs_walk(changed):
             # A process that looks only once would gain nothing from a watch.
             if self._stamps is not None and not (self._watch and self._watch.is_whole):
                 self._watch = Watch(self._root.path)
@@ -51,40 +58,81 @@ class Tree:
             self._stamps = found
         return self._stamps
 
+    def _needs_walk(self, changed: set[str]) -> bool:
+        return self._index not in (None, self._index_now()) or any(
+            name in _SHAPES_THE_WALK or folder + slash not in self._walked_folders
+            for folder, slash, name in (path.rpartition("/") for path in changed)
+        )
+
+    def _index_now(self) -> Stamp:
+        with contextlib.suppress(OSError):
+            status = os.stat(self._root.absolute(".git/index"))
+            return status.st_size, status.st_mtime_ns
+        return ()
+
     def _restamped(self, stamps: dict[str, Stamp], changed: set[str]) -> dict[str, Stamp]:
-        found, now = dict(stamps), time.time_ns()
+        found = dict(stamps)
         for path in changed:
-            if os.path.basename(path).startswith(TEMPORARY_PREFIX):
-                continue
             found.pop(path, None)
-            with contextlib.suppress(OSError):
-                status = os.lstat(self._root.absolute(path))
-                if stat.S_ISREG(status.st_mode) and path[: path.rfind("/") + 1] in self._searched_folders:
-                    found[path] = _stamp(status, now)
+        self._add_files(found, changed)
         return found
 
     def _walk(self) -> dict[str, Stamp]:
         found: dict[str, Stamp] = {}
-        self._searched_folders.clear()
-        now = time.time_ns()
-        waiting: list[tuple[str, str, list[tuple[str, list[str]]]]] = [("", "", [])]
-        while waiting:
-            prefix, name, ignored = waiting.pop()
-            entries = self._entries(prefix)
-            if prefix and not (_FOREIGN_MARKS.isdisjoint(entries) and marks_of(name).keys().isdisjoint(entries)):
-                continue
-            self._searched_folders.add(prefix)
-            if ".gitignore" in entries:
-                ignored = [*ignored, (prefix, self._ignored_globs(prefix + ".gitignore"))]
-            for name, entry in entries.items():
-                try:
-                    if entry.is_file(follow_symlinks=False):
-                        found[prefix + name] = _stamp(entry.stat(), now)
-                    elif entry.is_dir(follow_symlinks=False) and self._enters(prefix + name, entry, ignored):
-                        waiting.append((f"{prefix}{name}/", name, ignored))
-                except OSError:
-                    continue
+        self._walked_folders.clear()
+        index, root = self._index_now(), self._root.path
+        foreign: list[str] = []
+        ignored: list[str] = []
+        folders = [""]
+        while folders:
+            doubtful = self._walk_from(folders, found, foreign)
+            matched = git.matching_ignore_rules(root, doubtful)
+            ignored += (folder for question, folder in doubtful.items() if question in matched)
+            folders = [folder for question, folder in doubtful.items() if question not in matched]
+        self._add_kept(found, [*git.tracked(root, foreign), *(git.files(root, ignored) if ignored else ())])
+        self._index = index if foreign or ignored else None
         return found
+
+    def _walk_from(self, starts: list[str], found: dict[str, Stamp], foreign: list[str]) -> dict[str, str]:
+        """Returns the folders that are walked only if git does not ignore them, each by the path to ask git about."""
+        doubtful: dict[str, str] = {}
+        waiting, cleared = list(starts), set(starts)
+        while waiting:
+            folder = waiting.pop()
+            prefix, name = folder and f"{folder}/", folder.rpartition("/")[2]
+            if folder not in cleared and name in _OUTPUT_IF_IGNORED:
+                is_repository = os.path.exists(self._root.absolute(f"{prefix}.git"))
+                doubtful[folder if is_repository else prefix + _ANY_NEW_FILE] = folder
+                continue
+            entries = {} if name in DEPENDENCY_FOLDERS else self._entries(prefix)
+            if folder and self._is_foreign(prefix, name, entries):
+                foreign.append(folder)
+            elif folder not in cleared and ".git" in entries:
+                doubtful[folder] = folder
+            else:
+                self._walked_folders.add(prefix)
+                waiting += self._add_entries(found, prefix, entries)
+        return doubtful
+
+    def _add_entries(self, found: dict[str, Stamp], prefix: str, entries: dict[str, os.DirEntry[str]]) -> list[str]:
+        """Add a folder's files, and return the folders in it."""
+        folders, now = [], time.time_ns()
+        for name, entry in entries.items():
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if name not in _NEVER_SEARCHED and entry.path != self._state_folder:
+                        folders.append(prefix + name)
+                # A folder's listing still calls a file regular when a sandbox has mounted a device over it.
+                elif stat.S_ISREG((status := entry.stat(follow_symlinks=False)).st_mode):
+                    found[prefix + name] = _stamp(status, now)
+            except OSError:
+                continue
+        return folders
+
+    def _is_foreign(self, prefix: str, name: str, entries: dict[str, os.DirEntry[str]]) -> bool:
+        if name in DEPENDENCY_FOLDERS or _CACHE_MARK in entries or not marks_of(name).keys().isdisjoint(entries):
+            return True
+        return ".git" in entries and not git.is_repository(self._root.absolute(prefix))
 
     def _entries(self, prefix: str) -> dict[str, os.DirEntry[str]]:
         try:
@@ -95,23 +143,24 @@ class Tree:
         except OSError:
             return {}
 
-    def _enters(self, path: str, entry: os.DirEntry[str], ignored: list[tuple[str, list[str]]]) -> bool:
-        if entry.name in _OUTPUT_IF_IGNORED:
-            return not any(matches(path[len(prefix) :], globs) for prefix, globs in ignored)
-        return entry.name not in _NEVER_SEARCHED and entry.path != self._state_folder
+    def _add_kept(self, found: dict[str, Stamp], paths: list[str]) -> None:
+        """Add files in folders that were not walked. Git may still list one whose folder has become a link."""
+        real = set()
+        for folder in set(map(os.path.dirname, paths)):
+            absolute = self._root.absolute(folder)
+            if os.path.realpath(absolute) == absolute and os.path.isdir(absolute):
+                real.add(folder)
+                if self._watch:
+                    self._watch.add(absolute, f"{folder}/")
+        self._add_files(found, (path for path in paths if os.path.dirname(path) in real))
 
-    def _ignored_globs(self, path: str) -> list[str]:
-        """The lines that name an output folder and that no `!` line may take back."""
-        try:
-            lines = Document(read_bytes(self._root.absolute(path), path) or b"").text.splitlines()
-        except Refusal:
-            return []
-        taken_back = {part for line in lines if line.startswith("!") for part in line[1:].split("/")}
-        rules = (line.strip() for line in lines if not line.startswith(("!", "#")))
-        named = (rule.removesuffix("/**").removesuffix("/*").rstrip("/") for rule in rules)
-        return [
-            glob for glob in named if glob.rpartition("/")[2] in _OUTPUT_IF_IGNORED - taken_back and "[" not in glob
-        ]
+    def _add_files(self, found: dict[str, Stamp], paths: Iterable[str]) -> None:
+        now = time.time_ns()
+        for path in paths:
+            with contextlib.suppress(OSError):
+                status = os.lstat(self._root.absolute(path))
+                if stat.S_ISREG(status.st_mode) and not os.path.basename(path).startswith(TEMPORARY_PREFIX):
+                    found[path] = _stamp(status, now)
 
 
 def _stamp(status: os.stat_result, now: int) -> Stamp:

@@ -1,6 +1,8 @@
 import os
+import subprocess
 
 import pytest
+from support.repositories import repository, run_git
 
 from lspedit.documents import tree
 from lspedit.documents.search import files_containing, listing
@@ -47,3 +49,36 @@ def test_a_listing_changes_with_its_file(project):
         before = listing(call.snapshot)["a.txt"]
         project["a.txt"] = "b"
         assert listing(call.snapshot)["a.txt"] != before
+
+
+def test_whatever_git_tracks_is_searched(project):
+    tracked = ["node_modules/own/a.js", "pkg/build/a.py", "target/a.rs"]
+    repository(project.root, dict.fromkeys(tracked, "needle\n") | {".gitignore": "**/build/*\n!keep.py\ntarget\n"})
+    for path in ["node_modules/other/a.js", "pkg/build/b.py", "pkg/build/keep.py", "target/b.rs"]:
+        project[path] = "needle\n"
+    assert found(project) == found(project) == sorted([*tracked, "pkg/build/keep.py"])
+    run_git(project.root, "add", "--force", "target/b.rs")
+    project["pkg/build/a.py"] = "thread\n"
+    assert found(project) == ["node_modules/own/a.js", "pkg/build/keep.py", "target/a.rs", "target/b.rs"]
+    project["target/a.rs"] = "thread\n"
+    assert "target/a.rs" not in found(project)
+
+
+def test_submodules_and_clones_are_searched_but_not_a_second_work_tree(project, tmp_path):
+    repository(project.root, {"a.py": "needle\n", ".gitignore": "/clones/\n"})
+    library = repository(tmp_path / "library", {"a.py": "needle\n", ".gitignore": "dist\n"})
+    run_git(project.root, "submodule", "add", str(library), "library")
+    run_git(project.root, "worktree", "add", "trees/second")
+    for clone in ("nested", "clones/one"):
+        run_git(project.root, "clone", str(library), clone)
+    project["library/new.py"] = project["library/dist/a.py"] = "needle\n"
+    assert found(project) == ["a.py", "library/a.py", "library/new.py", "nested/a.py"]
+
+
+def test_a_device_that_is_mounted_over_a_file_is_passed_over(project):
+    project["a.py"], project[".idea"] = "def needle(): ...\n", ""
+    script = "mount --bind /dev/null .idea && mount -o remount,bind,nodev .idea && lspedit rename a.py#needle pin"
+    if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces")
+    subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script], cwd=project.root, check=True)
+    assert project["a.py"] == "def pin(): ...\n"
