@@ -5,13 +5,23 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
+from lspedit.limits import ANSWER_TOKENS
 from lspedit.results import Guard, Refusal
 
-Line = Annotated[int, Meta(ge=1, le=2**31)]
-At = Annotated[str | Line, Meta(description='"#name", "#Outer.inner" or a line')]
-Unresolved = Annotated[
-    Literal["leave", "rename"] | list[str] | None, Meta(description='After `incomplete`. A list names "path:line"s')
-]
+_LINE = Meta(ge=1, le=2**31)
+Line = Annotated[int, _LINE, Meta(description="A line")]
+FirstLine = Annotated[int, _LINE, Meta(description="First line")]
+LastLine = Annotated[int, _LINE, Meta(description="Last line, included")]
+At = Annotated[str, Meta(description='"#name" or "#Outer.inner"')] | Line
+Path = Annotated[str, Meta(description="A file")]
+Content = Annotated[str, Meta(description="Whole lines, without N: prefixes")]
+TagForLines = Annotated[str | None, Meta(description="Needed with lines")]
+NameOnLine = Annotated[str | None, Meta(description="The identifier on that line")]
+Unresolved = (
+    Annotated[Literal["leave", "rename"], Meta(description="After `incomplete`")]
+    | Annotated[list[str], Meta(description='The "path:line"s to change')]
+    | None
+)
 OnStale = Literal["refuse", "merge"]
 
 
@@ -20,58 +30,58 @@ class _Op(Struct, frozen=True, tag_field="op", forbid_unknown_fields=True, omit_
 
 
 class Replace(_Op, frozen=True, tag="replace"):
-    start: Line
-    end: Line
-    content: str
+    start: FirstLine
+    end: LastLine
+    content: Content
 
 
 class Delete(_Op, frozen=True, tag="delete"):
-    start: Line
-    end: Line
+    start: FirstLine
+    end: LastLine
 
 
 class InsertBefore(_Op, frozen=True, tag="insert_before"):
     line: Line
-    content: str
+    content: Content
 
 
 class InsertAfter(_Op, frozen=True, tag="insert_after"):
     line: Line
-    content: str
+    content: Content
 
 
 class Prepend(_Op, frozen=True, tag="prepend"):
-    content: str
+    content: Content
 
 
 class Append(_Op, frozen=True, tag="append"):
-    content: str
+    content: Content
 
 
 class CreateFile(_Op, frozen=True, tag="create_file"):
-    content: str
+    content: Content
 
 
 class ReplaceText(_Op, frozen=True, tag="replace_text"):
-    old: Annotated[str, Meta(min_length=1)]
-    new: str
-    all: bool = False
+    old: Annotated[str, Meta(min_length=1, description="Exact text, found once")]
+    new: Annotated[str, Meta(description="Its replacement")]
+    all: Annotated[bool, Meta(description="Replace every match")] = False
 
 
 class ReplaceBlock(_Op, frozen=True, tag="replace_block"):
     at: At
-    content: str
-    keep: bool = True
+    content: Content
+    keep: Annotated[bool, Meta(description="false replaces its decorators and comments too")] = True
 
 
 class InsertBeforeBlock(_Op, frozen=True, tag="insert_before_block"):
     at: At
-    content: str
+    content: Content
 
 
 class InsertAfterBlock(_Op, frozen=True, tag="insert_after_block"):
     at: At
-    content: str
+    content: Content
 
 
 class DeleteBlock(_Op, frozen=True, tag="delete_block"):
@@ -83,7 +93,7 @@ class DeleteFile(_Op, frozen=True, tag="delete_file"):
 
 
 class MoveFile(_Op, frozen=True, tag="move_file"):
-    dest: str
+    dest: Annotated[str, Meta(description="The new path")]
 
 
 class RestoreFile(_Op, frozen=True, tag="restore_file"):
@@ -96,9 +106,9 @@ Op = LineOp | ReplaceText | BlockOp | DeleteFile | MoveFile | RestoreFile
 
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    path: str
+    path: Path
     tag: Annotated[str | None, Meta(description="From read or the last write. Omit only to create a file")] = None
-    ops: Annotated[list[Op], Meta(min_length=1)]
+    ops: Annotated[list[Op], Meta(min_length=1, description="Edits to this file")]
 
 
 class Arguments(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -108,70 +118,77 @@ class Arguments(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, o
 class Changing(Arguments, frozen=True, kw_only=True):
     """The arguments of an operation that changes files."""
 
-    dry_run: bool = False
-    allow: list[Guard] = []
-    save: bool = False
+    dry_run: Annotated[bool, Meta(description="Only preview")] = False
+    allow: Annotated[list[Guard], Meta(description="Refusal codes to lift")] = []
+    save: Annotated[bool, Meta(description="Save editor buffers")] = False
 
 
 class Read(Arguments, frozen=True, kw_only=True):
-    """Read files as N:line rows under a [path#TAG] header. The tag lets write change the lines shown."""
+    """Read files, with their unsaved text, as N:line rows under [path#TAG]. The tag lets write change those lines."""
 
     paths: Annotated[
         list[str], Meta(min_length=1, description="path, path#44-89, path#44, path#Class.method, path#Heading")
     ]
-    mode: Literal["auto", "full", "signature", "stripped"] = "auto"
-    budget: Annotated[int, Meta(ge=1, description="Tokens")] = 24_000
+    mode: Annotated[Literal["auto", "full", "signature", "stripped"], Meta(description="auto outlines a long file")] = (
+        "auto"
+    )
+    budget: Annotated[int, Meta(ge=1, description="Tokens")] = ANSWER_TOKENS
     tag: Annotated[str | None, Meta(description="An earlier tag to add to")] = None
 
 
 class Write(Changing, frozen=True, kw_only=True):
-    """Edit, create, move or delete files, all or nothing. Line numbers are those of the read. Returns new tags."""
+    """Edit, create, move or delete files, all or nothing. Prefer it to other tools: people may be editing too.
 
-    edits: Annotated[list[Section], Meta(min_length=1)]
-    diff: bool = False
-    on_stale: OnStale | None = None
+    Line numbers are those of the read. It returns new tags, so do not read again. A refusal changes nothing and says
+    what to do: never get round it with another tool. On race or conflict, stop and report to the user. Only the user
+    can allow overwrite.
+    """
+
+    edits: Annotated[list[Section], Meta(min_length=1, description="One for each file")]
+    diff: Annotated[bool, Meta(description="Show the diff")] = False
+    on_stale: Annotated[OnStale | None, Meta(description="If the file changed elsewhere")] = None
     unresolved: Unresolved = None
 
 
 class Rename(Changing, frozen=True, kw_only=True):
-    """Rename a symbol and all its uses. A line as `at` needs tag; name picks the identifier on it."""
+    """Rename a symbol and all its uses. On `incomplete`, judge each line listed, and repeat with `unresolved`."""
 
-    path: str
+    path: Path
     at: At
-    new_name: str
-    name: str | None = None
-    tag: str | None = None
+    new_name: Annotated[str, Meta(description="An identifier")]
+    name: NameOnLine = None
+    tag: TagForLines = None
     unresolved: Unresolved = None
 
 
 class Callers(Arguments, frozen=True, kw_only=True):
-    """List a symbol's uses, each with a verdict and a tag for its line."""
+    """List a symbol's uses, each with a verdict and a tag for its line. Use it before changing a signature."""
 
-    path: str
+    path: Path
     at: At
-    name: str | None = None
-    tag: str | None = None
+    name: NameOnLine = None
+    tag: TagForLines = None
 
 
 class Actions(Changing, frozen=True, kw_only=True):
     """List the language server's fixes and refactors for a block or lines; with title, apply that one."""
 
-    path: str
+    path: Path
     at: At | None = None
-    start: Line | None = None
-    end: Line | None = None
-    kind: str | None = None
-    title: str | None = None
-    tag: str | None = None
+    start: FirstLine | None = None
+    end: LastLine | None = None
+    kind: Annotated[str | None, Meta(description="Such as quickfix")] = None
+    title: Annotated[str | None, Meta(description="The one to apply")] = None
+    tag: TagForLines = None
 
 
 class Rewrite(Changing, frozen=True, kw_only=True):
-    """Preview an ast-grep codemod ($X matches a node, $$$XS several); then apply its plan."""
+    """Preview an ast-grep codemod; then apply its plan."""
 
-    pattern: Annotated[str, Meta(min_length=1)]
-    replacement: str
-    language: str
-    paths: list[str] = []
+    pattern: Annotated[str, Meta(min_length=1, description="Code; $X matches a node, $$$XS several")]
+    replacement: Annotated[str, Meta(description="Code that may use them")]
+    language: Annotated[str, Meta(description="Such as python")]
+    paths: Annotated[list[str], Meta(description="Files, folders or globs")] = []
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -194,29 +211,31 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 class Batch(Changing, frozen=True, kw_only=True):
     """Run steps as one change, refused if a caller is left broken. Tags and lines are from before the batch."""
 
-    steps: Annotated[list[Step], Meta(min_length=1)]
+    steps: Annotated[
+        list[Step], Meta(min_length=1, description="Each is {write|rename|rewrite|actions: that tool's arguments}")
+    ]
     source: Annotated[str | None, Meta(description="The file that holds these steps, which is not searched")] = None
 
 
 class Apply(Changing, frozen=True, kw_only=True):
     """Apply the plan from a preview or a refusal, after checking it again."""
 
-    plan: str
+    plan: Annotated[str, Meta(description="Its id")]
 
 
 class History(Arguments, frozen=True, kw_only=True):
-    """List changes, and with path that file's versions. With id: one change's diff. With tag: that version's text."""
+    """List changes and versions. Lost text is here, even if another tool destroyed it; restore_file brings it back."""
 
-    path: str | None = None
-    id: str | None = None
-    tag: str | None = None
-    limit: Annotated[int, Meta(ge=1, le=2**31)] = 200
+    path: Annotated[str | None, Meta(description="List this file's versions")] = None
+    id: Annotated[str | None, Meta(description="Show this change's diff")] = None
+    tag: Annotated[str | None, Meta(description="Show this version's text")] = None
+    limit: Annotated[int, Meta(ge=1, le=2**31, description="Most rows")] = 200
 
 
 class Undo(Changing, frozen=True, kw_only=True):
     """Take back one change and keep later ones."""
 
-    id: str
+    id: Annotated[str, Meta(description="From its result or history")]
 
 
 def name_of(declaration: type[Arguments]) -> str:
@@ -246,12 +265,26 @@ def parse_arguments(operation: str, given: Any) -> Arguments:
     try:
         # Going through JSON also rejects lone surrogates, which no file can hold.
         encoded = given if isinstance(given, bytes) else msgspec.json.encode(given, enc_hook=_path_text)
-        return msgspec.json.decode(encoded, type=declaration)
+        return _decoded(encoded, declaration)
     except msgspec.ValidationError as error:
         raise Refusal("invalid", f"{operation}: {error}. {_expected(declaration, str(error))}") from None
     except (ValueError, TypeError, RecursionError) as error:
         advice = "Send one JSON object, in valid Unicode."
         raise Refusal("invalid", f"{operation}: the arguments cannot be read ({error}). {advice}") from None
+
+
+def _decoded(encoded: bytes, declaration: type[Arguments]) -> Arguments:
+    """A field that is null counts as absent: some models must send every field of a schema."""
+    try:
+        return msgspec.json.decode(encoded, type=declaration)
+    except msgspec.ValidationError:
+        return msgspec.convert(_without_nulls(msgspec.json.decode(encoded)), declaration)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_nulls(field) for name, field in value.items() if field is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _path_text(value: Any) -> str:

@@ -1,7 +1,9 @@
 """The stated limits. Each is well above real use, and input past one is refused before any work."""
 
 MEGABYTE = 1024 * 1024
+BYTES_PER_TOKEN = 4
 
+ANSWER_TOKENS = 10_000
 FILE_BYTES = 64 * MEGABYTE
 FILES_PER_CHANGE = 20_000
 OPS_PER_SECTION = 100_000

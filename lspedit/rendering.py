@@ -1,11 +1,11 @@
 """The text form of a result, which agents and people both read."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
 from typing import Literal, NamedTuple, TypeVar
 
-from lspedit.results import Caller, File, PastChange, Place, Problem, Result
+from lspedit.results import Action, Caller, File, PastChange, PastVersion, Place, Problem, Result
 
 Style = Literal["plain", "good", "bad", "heading", "faint", "added", "removed", "hunk"]
 Row = TypeVar("Row")
@@ -26,6 +26,8 @@ _CONTEXT_ROW_LENGTH = 200
 class Line(NamedTuple):
     text: str
     style: Style = "plain"
+    place: Place | None = None
+    """The row that it shows."""
 
 
 class TextForm:
@@ -35,43 +37,54 @@ class TextForm:
         self._result, self._for_shell, self._whole = result, for_shell, whole
         self._diff_room = _DIFF_LINES_AFTERWARDS if result.id else _DIFF_LINES_TO_REVIEW
         self._diff_total = self._diff_shown = 0
+        self.is_cut = False
+        """Whether the lines that have been taken so far leave something out."""
 
     def __str__(self) -> str:
         return "\n".join(line.text for line in self.lines())
 
     def lines(self) -> Iterator[Line]:
+        return chain.from_iterable(self.sections())
+
+    def sections(self) -> list[Iterable[Line]]:
+        """The same kinds in the same order for every result, so that each can be shortened by itself."""
         result = self._result
-        yield from self._verdict()
-        if result.changes is not None:
-            yield from self._listed(None if result.changes else "changes", result.changes, _change_row)
+        verdict = list(self._verdict())
+        said = {(caller.path, caller.line, caller.reason) for caller in result.callers or ()}
+        problems = [row for row in result.problems or () if (row.path, row.line, row.message) not in said]
+        return [
+            verdict[:-1],
+            # A refusal's last line is its next step.
+            verdict[-1:],
+            self._changes(),
+            self._files(),
+            self._listed("problems", problems, _place_row) if problems else (),
+            self._listed("unresolved", result.unresolved, _place_row, _QUESTIONS_SHOWN) if result.unresolved else (),
+            () if result.callers is None else self._callers(result.callers),
+            self._listed("mentions", result.mentions, _place_row) if result.mentions else (),
+            () if result.actions is None else self._listed("actions", result.actions, _action_row),
+            self._listed("versions", result.versions, _version_row) if result.versions else (),
+            self._next_step(),
+        ]
+
+    def _changes(self) -> Iterator[Line]:
+        if (changes := self._result.changes) is not None:
+            yield from self._listed(None if changes else "changes", changes, _change_row)
+
+    def _files(self) -> Iterator[Line]:
+        result = self._result
         files = [file for file in result.files if result.status != "refused" or file.diff or file.text]
         is_read = result.status == "ok" and result.changes is None
         for file in files if is_read or self._whole else files[:_ROWS_SHOWN]:
             yield from self._file(file)
         if len(files) > _ROWS_SHOWN and not (is_read or self._whole):
-            yield Line(f"… {len(files) - _ROWS_SHOWN} more files, of {len(files)}", "faint")
+            yield self._cut(f"{len(files) - _ROWS_SHOWN} more files, of {len(files)}")
         if self._diff_shown < self._diff_total:
-            yield Line(f"… diff cut: {self._diff_shown} of {self._diff_total} lines shown", "faint")
-        yield from self._places()
-        if result.actions is not None:
-            yield from self._listed("actions", result.actions, lambda action: Line(f"{action.title} ({action.kind})"))
-        if result.versions:
-            yield from self._listed(
-                "versions", result.versions, lambda it: Line(f"{it.tag} {it.time} {it.origin}, {it.lines} lines")
-            )
-        yield from self._next_step()
+            yield self._cut(f"diff cut: {self._diff_shown} of {self._diff_total} lines shown")
 
-    def _places(self) -> Iterator[Line]:
-        result = self._result
-        said = {(caller.path, caller.line, caller.reason) for caller in result.callers or ()}
-        if problems := [row for row in result.problems or () if (row.path, row.line, row.message) not in said]:
-            yield from self._listed("problems", problems, _place_row)
-        if result.unresolved:
-            yield from self._listed("unresolved", result.unresolved, _place_row, _QUESTIONS_SHOWN)
-        if result.callers is not None:
-            yield from self._callers(result.callers)
-        if result.mentions:
-            yield from self._listed("mentions", result.mentions, _place_row)
+    def _cut(self, remark: str) -> Line:
+        self.is_cut = True
+        return Line(f"… {remark}", "faint")
 
     def _callers(self, callers: list[Caller]) -> Iterator[Line]:
         """Beside a change, the callers that are fine are only counted, unless they are few."""
@@ -115,8 +128,9 @@ class TextForm:
             yield Line(" ".join([header, *(remark for remark in remarks if remark)]).replace("\n", "\\n"), "heading")
         if file.text:
             is_cut = file.code and not self._whole and len(file.text) > _ATTACHED_TEXT_LENGTH
-            cut = f"\n… text cut: {_ATTACHED_TEXT_LENGTH} of {len(file.text)} characters shown"
-            yield Line(file.text[:_ATTACHED_TEXT_LENGTH] + cut if is_cut else file.text.removesuffix("\n"))
+            yield Line(file.text[:_ATTACHED_TEXT_LENGTH] if is_cut else file.text.removesuffix("\n"))
+            if is_cut:
+                yield self._cut(f"text cut: {_ATTACHED_TEXT_LENGTH} of {len(file.text)} characters shown")
         if file.message and not file.code and not is_remark:
             yield Line(f"({file.message})", "faint")
         if file.diff:
@@ -139,7 +153,7 @@ class TextForm:
             yield Line(f"{title}: {len(rows) or 'none'}", "heading")
         yield from map(show, rows if self._whole else rows[:most])
         if len(rows) > most and not self._whole:
-            yield Line(f"… {len(rows) - most} more, of {len(rows)}", "faint")
+            yield self._cut(f"{len(rows) - most} more, of {len(rows)}")
 
     def _next_step(self) -> Iterator[Line]:
         result = self._result
@@ -174,9 +188,17 @@ def _place_row(place: Place) -> Line:
         f"{place.path}:{place.line}",
         place.tag and f"#{place.tag}",
         remark and f"({remark})",
-        f"|{place.text or ''}",
+        None if place.text is None else f"|{place.text}",
     ]
-    return Line(" ".join(filter(None, parts)), "bad" if verdict == "broken" else "plain")
+    return Line(" ".join(filter(None, parts)), "bad" if verdict == "broken" else "plain", place)
+
+
+def _action_row(action: Action) -> Line:
+    return Line(f"{action.title} ({action.kind})")
+
+
+def _version_row(version: PastVersion) -> Line:
+    return Line(f"{version.tag} {version.time} {version.origin}, {version.lines} lines")
 
 
 def _change_row(change: PastChange) -> Line:

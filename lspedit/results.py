@@ -18,6 +18,14 @@ Code = Literal[
 Where = Literal["disk", "buffer"]
 Verdict = Literal["ok", "broken", "unknown"]
 
+STATE_ADVICE = (
+    "In an agent's sandbox, use lspedit's MCP tools, which run outside it. Otherwise ask the user to make that folder "
+    "writable, with free space. Do not switch to another folder: unsaved text in editors is found through this one."
+)
+
+UNISSUED_TAG = "0" * 12
+"""Takes a tag's room while an answer is measured, since what a tag may cover depends on what fits."""
+
 
 class Record(Struct, omit_defaults=True, repr_omit_defaults=True):
     """Part of a result. A field that does not apply is left out of its JSON."""

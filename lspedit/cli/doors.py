@@ -34,7 +34,7 @@ def mcp(as_json: bool) -> None:
     from lspedit.mcp.server import serve
 
     collect_as_usual()
-    serve(open_workspace(door="mcp"), as_json)
+    serve(named_root(), as_json)
 
 
 @lspedit.command(context_settings={"allow_interspersed_args": False})

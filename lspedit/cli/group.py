@@ -56,11 +56,11 @@ def chosen_root() -> Root:
     return Root(named_root() or default_root())
 
 
-def open_workspace(door: str = "cli") -> "Workspace":
+def open_workspace() -> "Workspace":
     from lspedit.operations.workspace import Workspace
 
     context = click.get_current_context()
-    workspace = context.with_resource(Workspace(named_root(), door=door))
+    workspace = context.with_resource(Workspace(named_root(), door="cli"))
     # After Ctrl-C no result is printed that could say what became of the change.
     context.call_on_close(lambda: print_lines(map(Line, workspace.take_notes()), sys.stderr))
     return workspace

@@ -34,7 +34,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     is_coloured = not os.environ.get("NO_COLOR") and (stream.isatty() or os.environ.get("FORCE_COLOR"))
     texts = (
         click.style(harmless(text), **_COLOURS[style]) if is_coloured and style in _COLOURS else harmless(text)
-        for text, style in lines
+        for text, style, _ in lines
     )
     _send(stream, "".join(f"{text}\n" for text in texts).encode("utf-8", "replace"))
 

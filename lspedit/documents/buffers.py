@@ -26,7 +26,7 @@ from lspedit.documents.root import Root
 from lspedit.results import Refusal
 from lspedit.system.sockets import connect
 from lspedit.text.change import FileChange
-from lspedit.text.document import BOM, EMPTY, Document, Edit
+from lspedit.text.document import EMPTY, Document, Edit
 
 T = TypeVar("T")
 
@@ -73,7 +73,8 @@ class Buffers:
             )
         self._holders[path] = holders
         # The editor writes the BOM back when it saves, and a tag should outlive that.
-        return Document(BOM + texts[0].data) if on_disk and on_disk.start and not texts[0].start else texts[0]
+        mark = on_disk.data[: on_disk.start] if on_disk else b""
+        return Document(mark + texts[0].data[texts[0].start :]) if mark else texts[0]
 
     def apply(self, file: FileChange, label: str) -> None:
         """Edit one unsaved buffer, and wait for proof. Raises `Outdated` if it is not `file.before`, or refuses."""
@@ -173,5 +174,9 @@ def _ask(editor: str, request: BufferRequest, answer: type[T], path: str) -> T |
     except (OSError, msgspec.DecodeError) as error:
         is_barred = isinstance(error, OSError) and error.strerror
         cause = f"cannot be reached ({error})" if is_barred else "does not answer"
-        advice = "Try again, or ask the user to save the file or to restart lspedit in the editor."
+        advice = (
+            "In an agent's sandbox, use lspedit's MCP tools, which run outside it. Otherwise ask the user to save it."
+            if is_barred
+            else "Try again, or ask the user to save the file or to restart lspedit in the editor."
+        )
         raise Refusal("busy", f"{path} is unsaved in an editor that {cause}. {advice}") from None

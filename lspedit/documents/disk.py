@@ -9,7 +9,6 @@ from typing import Literal
 from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.results import Refusal
 from lspedit.system.locks import attempts
-from lspedit.text.document import Document
 
 
 class Outdated(Exception):
@@ -58,28 +57,3 @@ def refuse_oversize(path: str, size: int) -> None:
         raise Refusal(
             "too_large", f"{path} is over {limit} MB, the limit for a file. Split it, or use a stream editor."
         )
-
-
-def decoded(path: str, raw: bytes, encoding: str | None) -> Document:
-    """The document in a file's bytes. A configured encoding must give every byte back."""
-    if encoding is None:
-        return Document(raw)
-    try:
-        text = raw.decode(encoding)
-        if text.encode(encoding) == raw:
-            return Document(text.encode())
-    except UnicodeError:
-        pass
-    raise Refusal("not_text", f"{path} does not convert from {encoding} and back unchanged. Correct `encodings`.")
-
-
-def encoded(path: str, document: Document, encoding: str | None) -> bytes:
-    if encoding is None:
-        return document.data
-    try:
-        return document.data.decode().encode(encoding)
-    except UnicodeError as error:
-        advice = "Use an escape for it, or change `encodings` in the configuration."
-        raise Refusal(
-            "not_text", f"{path} is {encoding}, which cannot hold the new text ({error}). {advice}"
-        ) from error

@@ -3,10 +3,16 @@
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
 from lspedit.settings.secrets import holds_secrets
+from lspedit.text.change import FileChange
 
 
 def is_private(path: str, configuration: Configuration, content: bytes = b"") -> bool:
     return holds_secrets(path, configuration.release, content)
+
+
+def touches_private(file: FileChange, configuration: Configuration) -> bool:
+    versions = (file.path, file.before), (file.final_path, file.after)
+    return any(is_private(path, configuration, document.data if document else b"") for path, document in versions)
 
 
 def refuse_private(path: str, configuration: Configuration, content: bytes = b"") -> None:

@@ -13,6 +13,7 @@ from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.lsp.listing import changed_paths
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
+from lspedit.text.encodings import marked_encoding
 
 _CACHED_BYTES = 24 * MEGABYTE
 _SNIFFED_BYTES = 8192
@@ -58,10 +59,11 @@ class _Index:
         """A text file's content as UTF-8, and nothing for any other file."""
         if is_private(path, configuration) or not path.isprintable():
             return b""
+        configured = configuration.encoding_of(path)
         try:
             with open(os.open(self._root.absolute(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb", 0) as file:
                 head = file.read(_SNIFFED_BYTES) or b""
-                if encoding := configuration.encoding_of(path):
+                if encoding := marked_encoding(head, configured) or configured:
                     return (head + file.readall()).decode(encoding, "replace").encode()
                 if b"\0" in head:
                     return b""

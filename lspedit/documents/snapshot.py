@@ -3,13 +3,14 @@
 import copy
 
 from lspedit.documents.buffers import Buffers
-from lspedit.documents.disk import decoded, read_bytes
+from lspedit.documents.disk import read_bytes
 from lspedit.documents.private import is_private, refuse_private
 from lspedit.documents.root import Root
 from lspedit.results import Where
 from lspedit.settings.configuration import Configuration
 from lspedit.text.change import Change
 from lspedit.text.document import Document
+from lspedit.text.encodings import decoded
 
 
 class Snapshot:

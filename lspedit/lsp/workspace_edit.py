@@ -36,7 +36,7 @@ def text_edits(file: FileChange, encoding: Encoding) -> list[dict[str, Any]]:
     before = file.before or EMPTY
     positions = Positions(before, encoding)
     return [
-        {"range": positions.range(start, end), "newText": readable(new if start else new.removeprefix(BOM))}
+        {"range": positions.range(start, end), "newText": readable(new) if start else Document(new).text}
         for start, end, new in file.edits
     ]
 

@@ -1,27 +1,36 @@
-"""Tool schemas, made from the declarations and cut down: an agent pays for every byte of them in every turn."""
+"""Tool schemas, made from the declarations and cut down: an agent pays for every byte of them in every turn.
 
-from typing import Any
+Some models reject a description beside `anyOf`, so a field of several types describes each of them instead.
+"""
+
+from typing import Any, get_args
 
 import msgspec
 
-from lspedit.arguments import Arguments, op_signatures
+from lspedit.arguments import Arguments, Op, op_name, op_signatures
 
 Schema = dict[str, Any]
 _KEPT = ("type", "enum", "description", "required")
-_STEP: Schema = {"type": "object", "description": "{write|rename|rewrite|actions: that tool's arguments}"}
+# These serve programs that call lspedit, and are accepted without being offered.
+_UNLISTED = ("cwd", "source")
 
 
 def input_schema(declaration: type[Arguments]) -> Schema:
     (reference,), definitions = msgspec.json.schema_components([declaration])
     schema = _compact(reference, definitions)
     del schema["description"]
+    for name in _UNLISTED:
+        schema["properties"].pop(name, None)
+    if allow := schema["properties"].get("allow"):
+        # Each refusal names the code that lifts it.
+        del allow["items"]["enum"]
     return schema
 
 
 def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
     """Without references, which some clients cannot follow, and without what a refusal would explain anyway."""
     if name := schema.get("$ref", "").rpartition("/")[2]:
-        return _STEP if name == "Step" else _compact(definitions[name], definitions)
+        return {"type": "object"} if name == "Step" else _compact(definitions[name], definitions)
     compact = {key: schema[key] for key in _KEPT if schema.get(key)}
     if "enum" in compact:
         compact["type"] = "string"
@@ -40,5 +49,5 @@ def _compact(schema: Schema, definitions: dict[str, Schema]) -> Schema:
 def _one_op(ops: list[Schema]) -> Schema:
     """All the ops as one object, whose description says which fields each takes."""
     fields = {name: field for op in ops for name, field in op["properties"].items()}
-    fields["op"] = {"type": "string", "description": op_signatures()}
+    fields["op"] = {"type": "string", "enum": [op_name(op) for op in get_args(Op)], "description": op_signatures()}
     return {"type": "object", "properties": fields, "required": ["op"]}

@@ -1,6 +1,7 @@
 """`lspedit mcp`: a tool per operation, on the official SDK."""
 
 import asyncio
+import contextlib
 import gc
 import itertools
 import os
@@ -10,40 +11,57 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import mcp_types as types
-import msgspec
+from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from lspedit.answers import AnswerLimit
 from lspedit.arguments import OPERATIONS, Changing
+from lspedit.lsp.uris import canonical
 from lspedit.mcp.pipes import Pipes
+from lspedit.mcp.roots import root_for
 from lspedit.mcp.schemas import input_schema
 from lspedit.mcp.teaching import instructions
 from lspedit.operations.workspace import Workspace
 from lspedit.progress import Progress
-from lspedit.rendering import TextForm
+from lspedit.results import Refusal, Result
 from lspedit.version import __version__
 
 _HEAVY_CALL_SECONDS = 0.04
+_ROOTS_SECONDS = 3
+# Gemini CLI adds this to the schema of every tool, and then sends it.
+_CLIENTS_OWN_FIELDS = ("wait_for_previous",)
+# Otherwise Claude Code shows only a tool's name until the model searches for it.
+_ALWAYS_LOADED = {"anthropic/alwaysLoad": True}
 
 
 def tools() -> list[types.Tool]:
     return [
         types.Tool(
             name=name,
-            description=declaration.__doc__,
+            description=" ".join((declaration.__doc__ or "").split()),
             input_schema=input_schema(declaration),
-            annotations=None if issubclass(declaration, Changing) else types.ToolAnnotations(read_only_hint=True),
+            # One that changes files keeps MCP's default, destructive: it can be undone, but it does not only add.
+            annotations=types.ToolAnnotations(
+                read_only_hint=not issubclass(declaration, Changing), open_world_hint=False
+            ),
+            _meta=_ALWAYS_LOADED,
         )
         for name, declaration in OPERATIONS.items()
     ]
 
 
 class _Door:
-    def __init__(self, workspace: Workspace, as_json: bool) -> None:
-        self._workspace, self._as_json = workspace, as_json
+    def __init__(self, root: str | None, as_json: bool) -> None:
+        self._as_json, self._limit = as_json, AnswerLimit(as_json)
+        self.workspace = self._opened(root) if root else None
+        """Without a root, it is opened at the first call, when the client can be asked for its folders."""
         # One worker keeps calls in their order, and leaves the loop free for progress and cancellation.
-        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._worker, self._opening = ThreadPoolExecutor(max_workers=1), asyncio.Lock()
+
+    def _opened(self, root: str) -> Workspace:
+        return Workspace(root, door="mcp", limit=self._limit)
 
     async def list_tools(self, _context: ServerRequestContext[Any], _page: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools())
@@ -57,22 +75,42 @@ class _Door:
             asyncio.run_coroutine_threadsafe(context.session.report_progress(next(steps), message=message), loop)
 
         progress, began = Progress(show), loop.time()
+        given = {name: value for name, value in (call.arguments or {}).items() if name not in _CLIENTS_OWN_FIELDS}
         try:
-            result = await loop.run_in_executor(
-                self._worker, self._workspace.call, call.name, call.arguments or {}, progress
+            async with self._opening:
+                self.workspace = self.workspace or self._opened(root_for(await _open_folders(context)))
+            result, text = await loop.run_in_executor(
+                self._worker, self._answer, self.workspace, call.name, given, progress
             )
+        except Refusal as refusal:
+            result, text = refusal.result, self._limit.answer(refusal.result)
         finally:
             progress.cancel()
         if loop.time() - began > _HEAVY_CALL_SECONDS:
             # A few dead objects can hold large syntax trees, which Python does not count when it decides to collect.
             loop.call_later(0.002, gc.collect)
-        text = msgspec.json.encode(result).decode() if self._as_json else str(TextForm(result))
         is_error = result.status == "refused" or (result.status == "partial" and not self._as_json)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
+    def _answer(self, workspace: Workspace, tool: str, given: dict[str, Any], progress: Progress) -> tuple[Result, str]:
+        rest = self._limit.rest(given.get("paths")) if tool == "read" else None
+        result = rest or workspace.call(tool, given, progress)
+        return result, self._limit.answer(result)
 
-def serve(workspace: Workspace, as_json: bool) -> None:
-    door = _Door(workspace, as_json)
+
+async def _open_folders(context: ServerRequestContext[Any]) -> list[str]:
+    """The client's roots, if it offers any."""
+    session, uris = context.session, []
+    if session.client_capabilities and session.client_capabilities.roots and session.can_send_request:
+        with contextlib.suppress(MCPError, TimeoutError, ValueError):
+            async with asyncio.timeout(_ROOTS_SECONDS):
+                answer = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
+            uris = [str(root.uri) for root in answer.roots]
+    return [folder for folder in map(canonical, uris) if folder and os.path.isdir(folder)]
+
+
+def serve(root: str | None, as_json: bool) -> None:
+    door = _Door(root, as_json)
     server = Server(
         "lspedit",
         version=__version__,
@@ -90,4 +128,8 @@ def serve(workspace: Workspace, as_json: bool) -> None:
         async with stdio_server(pipes, pipes) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    asyncio.run(run())
+    try:
+        asyncio.run(run())
+    finally:
+        if door.workspace:
+            door.workspace.close()

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from lspedit.arguments import History
-from lspedit.documents.private import refuse_private
+from lspedit.documents.private import refuse_private, touches_private
 from lspedit.pipeline.call import Call
 from lspedit.results import File, PastChange, PastVersion, Refusal, Result
 from lspedit.store.journal import Entry
@@ -27,7 +27,10 @@ def run(call: Call, arguments: History) -> Result:
     if arguments.id is not None:
         entry = recorded(call, arguments.id)
         files = [file for file in recorded_files(call, entry) if path in (None, file.path, file.final_path)]
-        diffs = [File(file.final_path, diff=unified(file)) for file in files]
+        diffs = [
+            File(file.final_path, diff=None if touches_private(file, call.configuration) else unified(file))
+            for file in files
+        ]
         return Result("ok", files=diffs, changes=[_described(call, entry)])
     entries = call.store.journal.changes(call.root.path, path and call.root.absolute(path), arguments.limit + 1)
     result = Result("ok", changes=[_described(call, entry) for entry in entries[: arguments.limit]])

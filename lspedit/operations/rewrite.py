@@ -14,6 +14,7 @@ from msgspec import Struct
 from lspedit.arguments import Rewrite
 from lspedit.documents.protection import protection
 from lspedit.documents.search import files_containing
+from lspedit.documents.withheld import withheld
 from lspedit.limits import MEGABYTE
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Handling, Proposal
@@ -113,7 +114,11 @@ def run(call: Call, arguments: Rewrite) -> Proposal:
     documents = {path: call.document(path) for path in _candidates(call, arguments, language)}
     found = replacements(program, arguments, language.name, documents, call.snapshot.state_folder)
     files, notes = [], [] if found else [_NO_MATCH]
+    hidden = withheld(call.snapshot, found.keys() - set(map(call.path, arguments.paths)))
     for path, edits in sorted(found.items()):
+        if path in hidden:
+            notes.append(f"Skipped: {path} is git-ignored and may hold secrets. To change it too, name it in `paths`.")
+            continue
         if reason := protection(path, documents[path], call.configuration):
             notes.append(f"Skipped: {reason}")
             continue

@@ -21,6 +21,7 @@ from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
 
 if TYPE_CHECKING:
+    from lspedit.answers import AnswerLimit
     from lspedit.lsp.servers import Servers
 
 Fields = ParamSpec("Fields")
@@ -66,11 +67,12 @@ class Workspace:
         door: str = "python",
         commands: Sequence[Sequence[str]] = (),
         trusted: bool = False,
+        limit: "AnswerLimit | None" = None,
     ) -> None:
         """`commands` replace the configured language servers; `trusted` is an editor's word for the root."""
         self.root = Root(default_root() if root is None else root)
         self._door, self._commands, self._trusted = door, commands, trusted
-        self._reader = Reader()
+        self._reader, self._limit = Reader(), limit
         self._one_call = threading.RLock()
         self._store: Store | None = None
         self._servers: tuple[Servers, Configuration] | None = None
@@ -110,7 +112,7 @@ class Workspace:
                     store.notes += recover(self.root, store)
                     snapshot = Snapshot(self.root, configuration, store.folder)
                     servers = partial(self._servers_for, configuration)
-                    yield Call(snapshot, store, self._reader, servers, self._door, progress or Progress())
+                    yield Call(snapshot, store, self._reader, servers, self._door, progress or Progress(), self._limit)
             finally:
                 store.maintain(configuration.history)
 

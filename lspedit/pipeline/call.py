@@ -21,6 +21,7 @@ from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
 
 if TYPE_CHECKING:
+    from lspedit.answers import AnswerLimit
     from lspedit.lsp.servers import Servers
 
 _FILES_REMEMBERED = 20_000
@@ -61,6 +62,8 @@ class Call(Struct):
     """A function, so that a text operation never pays for loading the LSP client."""
     door: str
     progress: Progress
+    limit: "AnswerLimit | None" = None
+    """Set where the door cuts long answers."""
     cwd: str | None = None
     draft: "Draft | None" = None
     """In a batch, what the earlier steps did. `snapshot` already shows it."""

@@ -1,9 +1,8 @@
 """What a change must not do: touch some files at all, or write and drop some text unless `allow` lifts the guard."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from lspedit.documents.disk import encoded, refuse_oversize
+from lspedit.documents.disk import refuse_oversize
 from lspedit.documents.private import refuse_private
 from lspedit.documents.protection import protection
 from lspedit.pipeline.call import Call
@@ -14,9 +13,10 @@ from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.errors.placeholders import placeholders
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, readable
+from lspedit.text.encodings import NAME_THE_ENCODING, damage, encoded
 from lspedit.text.foreign import dropped
+from lspedit.text.numbered import numbered_lines
 
-_NAME_THE_ENCODING = 'If it is text in another encoding, name that in the configuration: [encodings] "{}" = "{}".'
 _QUOTES_SHOWN = 8
 _QUOTE_LENGTH = 300
 REWRITE_SHARE = 0.8
@@ -34,7 +34,7 @@ def guard_refusals(call: Call, proposal: Proposal, change: Change) -> Iterator[R
             continue
         if not handling.restores:
             retyped = rewrite(file) if file.path in proposal.coverage else None
-            for found in filter(None, (retyped, overwrite(call, file, change), syntax(file), placeholder(file))):
+            for found in filter(None, (retyped, overwrite(call, file, change), placeholder(file), syntax(file))):
                 if found.code not in handling.allowed.get(file.path, ()):
                     yield found.about(file.path)
 
@@ -52,24 +52,20 @@ def check_file(call: Call, file: FileChange, restores: bool) -> None:
         return
     refuse_private(file.final_path, call.configuration, file.after.data)
     refuse_oversize(file.final_path, len(file.after.data))
-    encoded(file.final_path, file.after, call.configuration.encoding_of(file.final_path))
+    encoding = call.configuration.encoding_of(file.final_path)
+    encoded(file.final_path, file.after, encoding)
     if any(b"\0" in edit.new for edit in file.edits):
         raise Refusal("not_text", f"{file.path}: the new text holds a NUL character. Write it as an escape.")
-    mixes_encodings = (
-        not restores and file.before and not file.before.is_utf8 and _non_ascii(file.after) - _non_ascii(file.before)
-    )
-    if mixes_encodings and not call.store.versions.get(file.after.digest):
-        advice = _NAME_THE_ENCODING.format(file.path, "latin-1")
-        raise Refusal("not_text", f"{file.path} is not UTF-8, so only ASCII can be written to it. {advice}")
+    reason = None if restores or not file.edits else damage(file, encoding)
+    # A version from the history is what the file once was, whatever its encoding.
+    if reason and not call.store.versions.get(file.after.digest):
+        raise Refusal("not_text", reason)
 
 
 def refuse_binary(path: str, document: Document) -> None:
     if b"\0" in document.data:
-        raise Refusal("not_text", f"{path} holds NUL bytes. {_NAME_THE_ENCODING.format(path, 'utf-16')}")
-
-
-def _non_ascii(document: Document) -> Counter[str]:
-    return Counter(document.data.decode("utf-8", "ignore").translate(dict.fromkeys(range(128))))
+        advice = NAME_THE_ENCODING.format(path, "utf-16-le")
+        raise Refusal("not_text", f"{path} holds NUL bytes, so it is binary or lacks a byte order mark. {advice}")
 
 
 def overwrite(call: Call, file: FileChange, change: Change) -> Refusal | None:
@@ -108,11 +104,17 @@ def syntax(file: FileChange) -> Refusal | None:
 
 
 def placeholder(file: FileChange) -> Refusal | None:
+    if numbered := numbered_lines(file):
+        return Refusal(
+            "placeholder",
+            f"{file.final_path}: the new lines carry the numbers of a read:{_listed(numbered)}\n"
+            "Send them without their `N:` prefixes.",
+        )
     if not (comments := file.before and file.edits and placeholders(file)):
         return None
     return Refusal(
         "placeholder",
-        f"{file.final_path}: a comment would take the place of the code that it stands for:{_listed(comments)}\n"
+        f"{file.final_path}: a stand-in would take the place of code:{_listed(comments)}\n"
         "Write that code out, or edit only the lines that change.",
     )
 

@@ -1,10 +1,10 @@
 """`record`: enters a change in the history, so that its words never count as foreign."""
 
 from lspedit.documents.commit.transaction import journal_landed
-from lspedit.documents.private import is_private
+from lspedit.documents.private import touches_private
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.sightings import notice
-from lspedit.text.change import Change, FileChange
+from lspedit.text.change import Change
 from lspedit.text.foreign import followed
 
 
@@ -13,7 +13,7 @@ def record(call: Call, change: Change, operation: str, *, is_journaled: bool = F
     store, absolute = call.store, call.root.absolute
     with store.transaction():
         if not is_journaled:
-            change = Change(tuple(file for file in change.files if not _is_private(call, file)))
+            change = Change(tuple(file for file in change.files if not touches_private(file, call.configuration)))
             journal_landed(change, call.root, store, operation=operation, door=call.door)
         earlier = [notice(store, absolute(file.path), file.before) if file.before else [] for file in change.files]
         for file, spans in zip(change.files, earlier, strict=True):
@@ -22,8 +22,3 @@ def record(call: Call, change: Change, operation: str, *, is_journaled: bool = F
                 store.sightings.drop(absolute(file.path))
             if file.after is not None:
                 store.sightings.record(absolute(file.final_path), file.after.digest, followed(spans, file))
-
-
-def _is_private(call: Call, file: FileChange) -> bool:
-    versions = (file.path, file.before), (file.final_path, file.after)
-    return any(is_private(path, call.configuration, document.data if document else b"") for path, document in versions)

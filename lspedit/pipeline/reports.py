@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from lspedit.documents.commit.transaction import Committed
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
-from lspedit.results import File, Place, Result
+from lspedit.results import UNISSUED_TAG, File, Place, Problem, Result
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import Renumbering, backward, changed_lines, forward, named_lines
@@ -37,25 +37,44 @@ def _move(rows: Iterable[Place], renumbered: Renumbering) -> None:
 
 
 def fill_rows(call: Call, result: Result) -> None:
-    """Give each row its line's text from `call.snapshot`, and each but the mentions a tag for that line."""
-    tagged: dict[str, list[Place]] = {}
-    shown: dict[str, list[tuple[int, int]]] = {}
-    for rows in (result.callers, result.unresolved, result.problems, result.mentions):
-        for row in rows or ():
-            if (document := call.snapshot.document(row.path)) is None:
-                continue
+    """Give each row its line's text from `call.snapshot`, and each but the mentions a tag for that line.
+
+    A row of a withheld file gets neither, and one that does not fit in the answer gets no tag.
+    """
+    if not (rows := rows_of(result.callers, result.unresolved, result.problems, result.mentions)):
+        return
+    from lspedit.documents.withheld import withheld
+
+    hidden, mentions = withheld(call.snapshot, (row.path for row in rows)), set(map(id, result.mentions or ()))
+    named = {file.path for file in result.files}
+    for row in rows:
+        if row.path in hidden:
+            if isinstance(row, Problem) and row.path not in named:
+                row.message = "a problem in a git-ignored file"
+        elif document := call.snapshot.document(row.path):
             line = document.line(row.line)
-            is_whole = len(line) <= _LONGEST_ROW
-            row.text = readable(line) if is_whole else readable(line[:_LONGEST_ROW]).rstrip("\ufffd") + "…"
-            if rows is not result.mentions:
-                tagged.setdefault(row.path, []).append(row)
-                shown.setdefault(row.path, []).extend([(row.line, row.line)] * is_whole)
-    if tagged:
-        with call.store.transaction():
-            for path, places in tagged.items():
-                tag = call.tag(path, call.document(path), Coverage(shown[path]))
-                for row in places:
-                    row.tag = tag
+            row.text = (
+                readable(line[:_LONGEST_ROW]).rstrip("\ufffd") + "…" if len(line) > _LONGEST_ROW else readable(line)
+            )
+            row.tag = None if id(row) in mentions else UNISSUED_TAG
+    to_tag = [row for row in (call.limit.rows_shown(result) if call.limit else rows) if row.tag]
+    for row in rows:
+        row.tag = None
+    if to_tag:
+        _tag_rows(call, to_tag)
+
+
+def _tag_rows(call: Call, rows: list[Place]) -> None:
+    by_path: dict[str, list[Place]] = {}
+    for row in rows:
+        by_path.setdefault(row.path, []).append(row)
+    with call.store.transaction():
+        for path, places in by_path.items():
+            document = call.document(path)
+            whole = ((row.line, row.line) for row in places if len(document.line(row.line)) <= _LONGEST_ROW)
+            tag = call.tag(path, document, Coverage(whole))
+            for row in places:
+                row.tag = tag
 
 
 def unchanged(call: Call, proposal: Proposal) -> Result:

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Sequence
 
-from lspedit.documents.disk import decoded, read_bytes
+from lspedit.documents.disk import read_bytes
 from lspedit.documents.root import Root, default_root
 from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical, path_of, uri_of
@@ -13,6 +13,7 @@ from lspedit.proxy.editor import Editor
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.text.document import Document
+from lspedit.text.encodings import decoded
 
 
 class Folders:

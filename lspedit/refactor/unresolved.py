@@ -8,6 +8,7 @@ from collections.abc import Iterable, Set
 from typing import Any, NamedTuple
 
 from lspedit.arguments import Unresolved
+from lspedit.documents.withheld import withheld
 from lspedit.pipeline.call import Call, place_now
 from lspedit.results import Code, Place, Refusal
 from lspedit.text.wording import abridged
@@ -38,6 +39,9 @@ class UnresolvedQuestion(NamedTuple):
             allowed = chosen.union(others)
             paths = {path for path, _ in allowed}
             chosen = {self._line(call, each, allowed, paths) for each in answer} if isinstance(answer, list) else set()
+        hidden = withheld(call.snapshot, (path for path, _ in chosen))
+        if ignored := [f"{path}:{line}" for path, line in sorted(chosen) if path in hidden]:
+            raise self.refusal(f"A refactor edits no git-ignored file that is not code: {abridged(ignored, 5)}.")
         if stuck := [f"{path}:{line}" for path, line in sorted(chosen & self.manual)]:
             raise self.refusal(self.wording.manual.format(abridged(stuck, 5)))
         return chosen

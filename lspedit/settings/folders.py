@@ -1,9 +1,8 @@
 """lspedit's own places, outside every workspace."""
 
 import os
-import stat
 
-from lspedit.results import Refusal
+from lspedit.results import STATE_ADVICE, Refusal
 
 
 def state_path() -> str:
@@ -16,21 +15,18 @@ def state_path() -> str:
 
 
 def state_folder() -> str:
-    """The state's folder. It exists, and only this user can enter it."""
+    """The state's folder, which exists."""
     return private_folder(os.path.realpath(state_path()))
 
 
 def private_folder(folder: str) -> str:
+    """Make a folder that only this user can enter. One that is there keeps its mode, so each file is private too."""
     try:
         os.makedirs(folder, 0o700, exist_ok=True)
-        status = os.stat(folder)
-        if os.name == "posix" and status.st_uid != os.getuid():
-            raise Refusal("io", f"{folder} belongs to another user. Set LSPEDIT_STATE_DIR to a folder of your own.")
-        if stat.S_IMODE(status.st_mode) & 0o077:
-            os.chmod(folder, 0o700)
+        if os.name == "posix" and os.stat(folder).st_uid != os.getuid():
+            raise Refusal("io", f"{folder} belongs to another user. Ask the user to give lspedit one of their own.")
     except OSError as error:
-        advice = "Set LSPEDIT_STATE_DIR to a folder that you can write."
-        raise Refusal("io", f"lspedit cannot keep its state in {folder}: {error.strerror}. {advice}") from error
+        raise Refusal("io", f"lspedit cannot keep its state in {folder}: {error.strerror}. {STATE_ADVICE}") from error
     return folder
 
 

@@ -5,6 +5,7 @@ import os
 from hashlib import sha256
 
 from lspedit.settings.folders import private_folder, state_folder, state_path
+from lspedit.system.locks import open_privately
 
 _FOLDER = "trusted"
 
@@ -15,12 +16,15 @@ def _marker(root: str) -> str:
 
 def is_trusted(root: str) -> bool:
     """Trust names one root. A repository that is cloned inside it later is not trusted."""
-    return os.path.exists(_marker(root))
+    with contextlib.suppress(OSError):
+        # The state folder may be one that other users can write to.
+        return os.lstat(_marker(root)).st_uid == os.getuid()
+    return False
 
 
 def trust(root: str) -> None:
     private_folder(os.path.join(state_folder(), _FOLDER))
-    with open(_marker(root), "wb") as marker:
+    with open(_marker(root), "wb", opener=open_privately) as marker:
         marker.write(os.fsencode(root))
 
 

@@ -90,7 +90,7 @@ class Database:
             raise Refusal(
                 "io",
                 f"{self.path} was written by a newer lspedit (format {found}; this one reads {FORMAT}). "
-                "Upgrade lspedit, or set LSPEDIT_STATE_DIR to another folder.",
+                "Upgrade lspedit.",
             )
         if found < 1 and self.number("SELECT count(*) FROM sqlite_master"):
             raise Damaged("it has no format number")

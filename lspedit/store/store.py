@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lspedit.results import Code, Refusal
+from lspedit.results import STATE_ADVICE, Code, Refusal
 from lspedit.settings.configuration import History
 from lspedit.store.database import Damaged, Database, code_of
 from lspedit.store.journal import Journal
@@ -123,8 +123,7 @@ class Store:
         if _code(error) == "busy":
             return f"Another program keeps {self._database.path} locked. End it, and try again."
         return (
-            f"lspedit cannot use its store, {self._database.path}: {getattr(error, 'strerror', error)}. "
-            "Check that folder's free space and permissions, or set LSPEDIT_STATE_DIR to another."
+            f"lspedit cannot use its store, {self._database.path}: {getattr(error, 'strerror', error)}. {STATE_ADVICE}"
         )
 
 

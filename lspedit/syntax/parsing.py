@@ -153,7 +153,7 @@ def _parsed(path: str, document: Document, change: FileChange | None) -> Parsed 
 
 def _source(document: Document) -> bytes:
     """Grammars do not take a lone CR for the end of a line."""
-    data = document.data
+    data = document.with_plain_bom
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         return re.sub(rb"\r(?!\n)", b"\n", data)
     return data

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from io import FileIO
 from zlib import crc32
 
-from lspedit.results import Refusal
+from lspedit.results import STATE_ADVICE, Refusal
 from lspedit.system.signals import unsuspendable
 
 WAIT_SECONDS = 30.0
@@ -65,8 +65,8 @@ class Locks:
                         return None
                 return held.pop_all()
         except OSError as error:
-            advice = "Set LSPEDIT_STATE_DIR to a folder on a local disk that you can write."
-            raise Refusal("io", f"lspedit cannot take a lock in {self._folder}: {error.strerror}. {advice}") from error
+            cause = f"lspedit cannot take a lock in {self._folder}: {error.strerror}"
+            raise Refusal("io", f"{cause}. {STATE_ADVICE}") from error
 
     def _open(self, path: str) -> FileIO:
         try:

@@ -141,3 +141,14 @@ def non_blocking_stdout() -> Iterator[int]:
         yield descriptor
     finally:
         os.set_blocking(descriptor, True)
+
+
+def folders_of_ancestors() -> Iterator[str]:
+    """The working folder of the parent, of its parent, and so on. None where there is no `/proc`."""
+    process = os.getppid()
+    with contextlib.suppress(OSError):
+        while process > 1:
+            yield os.readlink(f"/proc/{process}/cwd")
+            with open(f"/proc/{process}/stat", "rb") as status:
+                # The program's name, in brackets, may hold spaces.
+                process = int(status.read().rpartition(b")")[2].split()[1])

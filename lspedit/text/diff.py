@@ -144,7 +144,8 @@ def _refined(old: Document, new: Document, region: Hunk) -> Iterator[Hunk]:
 
 def edits_between(old: Document, new: Document) -> tuple[Edit, ...]:
     """Whole-line edits that turn one document into the other."""
-    bom = [Edit(0, old.start, new.data[: new.start])] if old.start != new.start else []
+    mark = new.data[: new.start]
+    bom = [Edit(0, old.start, mark)] if old.data[: old.start] != mark else []
     return (*bom, *(
         Edit(old.line_start(old_start), old.line_start(old_end), new.data[new.line_start(start) : new.line_start(end)])
         for old_start, old_end, start, end in changed_lines(old, new)

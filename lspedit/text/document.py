@@ -10,6 +10,19 @@ from itertools import accumulate
 from typing import NamedTuple
 
 BOM = codecs.BOM_UTF8
+MARKS = {
+    "utf-32-le": "\ufdd0".encode(),
+    "utf-32-be": "\ufdd1".encode(),
+    "utf-16-le": "\ufdd2".encode(),
+    "utf-16-be": "\ufdd3".encode(),
+    "utf-8": "\ufdd4".encode(),
+}
+"""What a document has for a BOM where its file's byte order mark overrides the encoding that its path would have.
+
+They are Unicode's noncharacters, as long as a BOM. Being bytes of the document, a mark goes with it through every
+edit, plan and stored version, so that even a deleted file comes back in its own encoding.
+"""
+_STARTS = (BOM, *MARKS.values())
 _BYTES_SPLIT_AT_A_TIME = 1 << 18
 
 # Python's own "replace" folds several bad bytes into one character, which would shift columns.
@@ -38,7 +51,7 @@ class Document:
 
     def __init__(self, data: bytes) -> None:
         self.data = data
-        self.start = len(BOM) if data.startswith(BOM) else 0
+        self.start = len(BOM) if data.startswith(_STARTS) else 0
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Document) and self.data == other.data
@@ -57,6 +70,11 @@ class Document:
     def text(self) -> str:
         """The content as an editor or a server holds it: decoded, without a BOM."""
         return readable(self.data[self.start :])
+
+    @property
+    def with_plain_bom(self) -> bytes:
+        """The data with a BOM for any other mark, as parsers and diffs know it."""
+        return self.data if not self.start or self.data.startswith(BOM) else BOM + self.data[self.start :]
 
     @cached_property
     def is_utf8(self) -> bool:

@@ -20,7 +20,7 @@ def unified(file: FileChange) -> str:
     before, after = file.before or EMPTY, file.after or EMPTY
     # To git a BOM is text and a lone CR ends no line, so there its lines are not the document's.
     if before.start or after.start or _LONE_CR.search(before.data) or _LONE_CR.search(after.data):
-        old_lines, new_lines = BytesIO(before.data).readlines(), BytesIO(after.data).readlines()
+        old_lines, new_lines = BytesIO(before.with_plain_bom).readlines(), BytesIO(after.with_plain_bom).readlines()
         hunks = differences(old_lines, new_lines)
         old, new = _listed(old_lines), _listed(new_lines)
     else:

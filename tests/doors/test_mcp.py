@@ -7,6 +7,8 @@ import re
 import subprocess
 
 import jsonschema
+import mcp_types as types
+import pytest
 from mcp import Client, StdioServerParameters
 from support.project import replace
 
@@ -23,13 +25,28 @@ async def text_of(client, tool, /, **arguments):
     return result.content[0].text, result.is_error
 
 
+def fields_of(schema):
+    for field in schema.get("items", schema).get("properties", {}).values():
+        yield field
+        yield from fields_of(field)
+
+
 async def test_the_tools_are_small_and_teach_their_use(project):
     async with connect(project) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert "stop and report" in client.instructions and "`history`" in client.instructions
+        instructions = client.instructions
+    assert "stop and report" in instructions
     assert list(tools) == list(OPERATIONS)
-    assert len(json.dumps([tool.model_dump(by_alias=True, exclude_none=True) for tool in tools.values()])) < 8000
-    assert {name for name, tool in tools.items() if tool.annotations} == {"read", "callers", "history"}
+    assert len(json.dumps([tool.input_schema for tool in tools.values()])) < 8000
+    assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {"read", "callers", "history"}
+    assert not any(tool.annotations.open_world_hint is not False for tool in tools.values())
+    assert all(tool.meta == {"anthropic/alwaysLoad": True} for tool in tools.values())
+    # One client shows only the first line of the instructions, and another none of them.
+    assert "`history`" in instructions.splitlines()[0] and "stop and report" in tools["write"].description
+    fields = [field for tool in tools.values() for field in fields_of(tool.input_schema)]
+    assert all(each.get("description") for field in fields for each in field.get("anyOf", [field]))
+    assert not any("anyOf" in field and "description" in field for field in fields)
+    assert any("replace_text" in field.get("enum", ()) for field in fields)
     ops = [
         replace(1, 2, ""),
         {"op": "delete_block", "at": 3},
@@ -55,14 +72,46 @@ async def test_an_agents_round(project):
     assert project["src/app.py"] == "def f():\n    return 1\n"
 
 
-async def test_long_diffs_are_cut_with_their_total_but_not_in_json(project):
+async def test_long_diffs_are_cut_and_say_how_to_get_the_rest(project):
     edits = [{"path": "a.txt", "ops": [{"op": "create_file", "content": "line\n" * 100_000}]}]
     async with connect(project) as client:
         text, _ = await text_of(client, "write", edits=edits, dry_run=True)
     assert "diff cut: 300 of 100001 lines" in text
     async with connect(project, "--json") as client:
         text, _ = await text_of(client, "write", edits=edits, dry_run=True)
-    assert json.loads(text)["files"][0]["diff"].count("+line\n") == 100_000
+        rest, _ = await text_of(client, "read", paths=["rest:1"])
+    assert len(text) <= 40_000 and 'read the path "rest:1"' in json.loads(text)["message"] and "+line" in rest
+
+
+async def test_nulls_and_a_clients_own_field_count_as_absent(project):
+    edits = [{"path": "a.txt", "tag": None, "ops": [{"op": "create_file", "content": "a", "line": None, "all": None}]}]
+    async with connect(project) as client:
+        text, _ = await text_of(client, "write", edits=edits, dry_rn=True)
+        assert text.startswith("refused (invalid)") and "dry_rn" in text
+        text, _ = await text_of(
+            client, "batch", steps=[{"write": {"edits": edits, "diff": None}}], allow=None, wait_for_previous=True
+        )
+        assert text.startswith("applied")
+    assert project.workspace.read(paths=["a.txt"], mode=None, budget=None).files[0].text == "1:a"
+    assert "`paths`" in project.refused("invalid", "read", paths=None).message
+
+
+@pytest.mark.parametrize("start", [".plugins/lspedit", "home", "home/../another project"])
+async def test_the_root_of_a_server_that_starts_elsewhere(project, tmp_path, monkeypatch, start):
+    project["a.txt"] = "a\n"
+    for folder in (".plugins/lspedit/.claude-plugin", "home", "another project"):
+        (tmp_path / folder).mkdir(parents=True)
+    environment = dict(os.environ, HOME=str(tmp_path / "home"))
+    server = StdioServerParameters(command="lspedit", args=["mcp"], env=environment, cwd=tmp_path / start)
+
+    async def roots(_context):
+        return types.ListRootsResult(roots=[types.Root(uri=project.root.as_uri())])
+
+    async with Client(server, list_roots_callback=roots, mode="legacy") as client:
+        assert (await text_of(client, "read", paths=["a.txt"]))[0].endswith("1:a")
+    monkeypatch.chdir(project.root)
+    async with Client(server) as client:
+        assert (await text_of(client, "read", paths=["a.txt"]))[0].endswith("1:a") == ("another" not in start)
 
 
 def test_a_malformed_message_is_answered_and_writes_nothing(project):

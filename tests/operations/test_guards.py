@@ -158,3 +158,30 @@ def test_a_write_says_when_a_file_is_too_large_for_the_syntax_guard(project):
     project["a.js"] = "f(1);\n" * 300_000
     result = project.workspace.write(edits=[project.section("a.js", replace(1, 1, "f("))])
     assert "a.js is too large to parse, so its syntax was not checked." in result.message
+
+
+@pytest.mark.parametrize(
+    ("path", "op"),
+    [
+        ("a.yaml", replace(1, 3, "1:host: a\n2:port: 2\n3:user: b")),
+        ("a.yaml", replace(2, 2, "2:port: 2")),
+        ("a.yaml", replace(1, 3, "1:host: a\nport: 2\nnew: 1\n3:user: b")),
+        ("a.yaml", {"op": "insert_after", "line": 3, "content": "4:x: 1\n5:y: 2"}),
+        ("a.yaml", {"op": "append", "content": "41:x: 1\n42:\n43:y: 2"}),
+        ("a.py", replace(2, 2, "2:    return 2")),
+        ("a.py", {"op": "replace_block", "at": "#f", "content": "1:def f():\n2:    return 2"}),
+    ],
+)
+def test_the_numbers_of_a_read_are_not_written(project, path, op):
+    project["a.yaml"], project["a.py"] = "host: a\nport: 1\nuser: b\n", "def f():\n    return 1\n"
+    assert "`N:`" in project.refused("placeholder", "write", edits=[project.section(path, op)]).message
+
+
+@pytest.mark.parametrize(
+    ("before", "content"),
+    [("", "1: one\n2: two\n3: three"), ("", "1:00 up\n2:00 out\n3:00 in"), ("1:a\n", "2:b\n3:c"), ("x\n", "7:b")],
+)
+def test_a_text_may_number_its_own_lines(project, before, content):
+    project["a.txt"] = before
+    project.write("a.txt", {"op": "append", "content": content})
+    assert project["a.txt"] == f"{before}{content}\n"

@@ -187,8 +187,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(project, state):
     project.close()
     before = (state / "store.sqlite").read_bytes()
     assert project.refused("io", "read", paths=["a.txt"]).message == (
-        f"{state}/store.sqlite was written by a newer lspedit (format 2; this one reads 1). "
-        "Upgrade lspedit, or set LSPEDIT_STATE_DIR to another folder."
+        f"{state}/store.sqlite was written by a newer lspedit (format 2; this one reads 1). Upgrade lspedit."
     )
     assert (state / "store.sqlite").read_bytes() == before
 
@@ -273,3 +272,24 @@ def test_no_file_changes_when_the_journal_has_no_room(project, state):
 
     assert in_child(project, with_little_room).startswith(f"lspedit cannot use its store, {state}/store.sqlite: ")
     assert project.workspace.write(edits=edits).status == "applied"
+
+
+def test_a_folder_that_was_there_keeps_its_mode(project, state):
+    state.mkdir()
+    state.chmod(0o755)
+    project["a.txt"] = "old\n"
+    project.write("a.txt", replace(1, 1, "new"))
+    assert project.run("trust").returncode == 0
+    assert stat.S_IMODE(state.stat().st_mode) == 0o755
+    assert {stat.S_IMODE(path.stat().st_mode) for path in state.rglob("*")} == {0o600, 0o700}
+
+
+@pytest.mark.parametrize("blocked", ["", "locks", "store.sqlite"])
+def test_a_state_that_cannot_be_written_is_not_to_be_swapped_for_another(project, state, blocked):
+    if blocked == "store.sqlite":
+        (state / blocked).mkdir(parents=True)
+    else:
+        (state / blocked).parent.mkdir(exist_ok=True)
+        (state / blocked).touch()
+    message = project.refused("io", "read", paths=["a.txt"]).message
+    assert "MCP tools" in message and "LSPEDIT_STATE_DIR" not in message

@@ -10,13 +10,14 @@ from msgspec import Struct, msgpack
 
 from lspedit.documents.commit import swap
 from lspedit.documents.commit.steps import Create, Remove, Replace, Step, contents_of
-from lspedit.documents.disk import Outdated, decoded
+from lspedit.documents.disk import Outdated
 from lspedit.results import Refusal
 from lspedit.store.database import Damaged, unpacked_record
 from lspedit.store.journal import Pending
 from lspedit.store.store import Store
 from lspedit.system.files import system
 from lspedit.text.document import Document
+from lspedit.text.encodings import decoded
 
 
 class Intent(Struct, dict=True):

@@ -11,9 +11,10 @@ from io import FileIO
 from msgspec import Struct
 
 from lspedit.documents.commit import swap
-from lspedit.documents.disk import Outdated, encoded
+from lspedit.documents.disk import Outdated
 from lspedit.system.locks import open_privately
 from lspedit.text.document import Document
+from lspedit.text.encodings import encoded
 
 _PAGE = 4096
 

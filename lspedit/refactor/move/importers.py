@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.protection import protection
+from lspedit.documents.withheld import withheld
 from lspedit.lsp.answers import has_capability
 from lspedit.lsp.uris import uri_of
 from lspedit.pipeline.call import Call
@@ -41,7 +42,8 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     found += [*path_references(move), *named_references(move)]
     if asks_servers:
         found = _with_server_edits(edited, move, found)
-    found = [_unless_protected(move, each) for each in found if not move.is_idle(each)]
+    hidden = withheld(call.snapshot, {each.path for each in found} - {file.path for file in change.files})
+    found = [_unless_protected(move, each, hidden) for each in found if not move.is_idle(each)]
 
     rows = _rows(move, in_place, [each for each in found if each.certainty == "unresolved"])
     manual = {(place.path, place.line) for place, row in rows if any(each.new is None for each in row)}
@@ -60,8 +62,10 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     )
 
 
-def _unless_protected(move: Relocation, reference: Reference) -> Reference:
+def _unless_protected(move: Relocation, reference: Reference, hidden: set[str]) -> Reference:
     path = reference.path
+    if reference.certainty != "mention" and path in hidden:
+        return reference._replace(certainty="unresolved", new=None, reason="its file is git-ignored")
     if reference.certainty != "mention" and protection(path, move.document(path), move.snapshot.configuration):
         return reference._replace(certainty="unresolved", new=None, reason="its file is generated or protected")
     return reference

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from lspedit.documents.disk import decoded, read_bytes
+from lspedit.documents.disk import read_bytes
 from lspedit.documents.private import is_private
 from lspedit.documents.protection import is_generated
 from lspedit.documents.search import listing
@@ -19,6 +19,7 @@ from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
 from lspedit.syntax.names.rules import found
 from lspedit.text.document import Document, readable
+from lspedit.text.encodings import decoded
 
 _ON_SELF = re.compile(rb"attr\(\s*(self|cls)\s*,\s*\w*$")
 _LEAD_BYTES = 24
@@ -185,13 +186,15 @@ def _read(index: NameIndex, path: str, is_on_disk: bool) -> _Built:
     if not index.is_same_language(path) or is_private(path, snapshot.configuration):
         return None
     try:
-        raw = read_bytes(snapshot.root.absolute(path), path) if is_on_disk else index.document(path).data
-        if raw is None or not any(mark.encode() in raw for mark in strings.reflection):
-            return None
-        document = decoded(path, raw, snapshot.configuration.encoding_of(path) if is_on_disk else None)
+        if is_on_disk:
+            raw = read_bytes(snapshot.root.absolute(path), path)
+            document = decoded(path, raw or b"", snapshot.configuration.encoding_of(path))
+        else:
+            document = index.document(path)
     except Refusal:
         return None
-    return _built_names(document, strings.fragments)
+    is_reflective = any(mark.encode() in document.data for mark in strings.reflection)
+    return _built_names(document, strings.fragments) if is_reflective else None
 
 
 def _built_names(document: Document, fragments: str) -> tuple[BuiltName, ...]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from lspedit.arguments import Rename, Unresolved
 from lspedit.documents.protection import is_generated, protection
+from lspedit.documents.withheld import withheld
 from lspedit.lsp.session import Declined, Session
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
@@ -154,9 +155,14 @@ class _Renamer:
         symbol = self._symbol
         others = ", ".join(filter(None, [place_list(symbol.other_definitions()), *symbol.library_definitions()[:3]]))
         caveat = f"`{self._index.name}` is also defined at {others}; list a definition to rename it with its uses."
-        built = {(each.path, each.line) for each, reason in unresolved.items() if not reason.is_renamable}
+        hidden = withheld(self._call.snapshot, (each.path for each in unresolved))
+        manual = {
+            (each.path, each.line)
+            for each, reason in unresolved.items()
+            if not reason.is_renamable or each.path in hidden
+        }
         code: Code = "incomplete" if symbol.analysis.session else "no_server"
-        return UnresolvedQuestion(_WORDING, _unresolved_rows(unresolved), built, caveat if others else "", code)
+        return UnresolvedQuestion(_WORDING, _unresolved_rows(unresolved), manual, caveat if others else "", code)
 
     def _chosen(self, answer: Unresolved) -> list[Occurrence]:
         """What an answer adds to the rename."""
