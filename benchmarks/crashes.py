@@ -22,6 +22,7 @@ from scratch import scratch_folder
 
 import lspedit
 from lspedit.documents.commit.transaction import commit
+from lspedit.store.journal import Source
 from lspedit.system import linux
 from lspedit.text.change import Change
 from lspedit.text.diff import between
@@ -67,7 +68,7 @@ def write(root, change, at_start=lambda: None, at_end=lambda: None):
             assert call.snapshot.document(file.path) == file.before
         at_start()
         try:
-            commit(change, call.snapshot, call.store, operation="write", door="python")
+            commit(change, call.snapshot, call.store, Source("write", "python", "crashes"))
         finally:
             at_end()
 

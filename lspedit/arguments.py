@@ -229,13 +229,26 @@ class History(Arguments, frozen=True, kw_only=True):
     path: Annotated[str | None, Meta(description="List this file's versions")] = None
     id: Annotated[str | None, Meta(description="Show this change's diff")] = None
     tag: Annotated[str | None, Meta(description="Show this version's text")] = None
+    text: Annotated[str | None, Meta(description="Find the versions that hold this")] = None
+    author: Annotated[str | None, Meta(description="List only their changes")] = None
     limit: Annotated[int, Meta(ge=1, le=2**31, description="Most rows")] = 200
 
 
 class Undo(Changing, frozen=True, kw_only=True):
-    """Take back one change and keep later ones."""
+    """Take back one change, or all of one author's, and keep all other work."""
 
-    id: Annotated[str, Meta(description="From its result or history")]
+    id: Annotated[str | None, Meta(description="From its result or history")] = None
+    author: Annotated[str | None, Meta(description="From history")] = None
+    since: str | None = None
+    """A time. All that anyone has done since then is taken back."""
+    within: list[str] = []
+    """The files and folders that `since` is about."""
+
+    def __post_init__(self) -> None:
+        if sum(each is not None for each in (self.id, self.author, self.since)) != 1:
+            raise ValueError("Give exactly one of id, author and since")
+        if self.within and self.since is None:
+            raise ValueError("`within` goes only with `since`")
 
 
 def name_of(declaration: type[Arguments]) -> str:
@@ -278,6 +291,8 @@ def _decoded(encoded: bytes, declaration: type[Arguments]) -> Arguments:
     try:
         return msgspec.json.decode(encoded, type=declaration)
     except msgspec.ValidationError:
+        if b"null" not in encoded:
+            raise
         return msgspec.convert(_without_nulls(msgspec.json.decode(encoded)), declaration)
 
 

@@ -63,13 +63,18 @@ class TextForm:
             () if result.callers is None else self._callers(result.callers),
             self._listed("mentions", result.mentions, _place_row) if result.mentions else (),
             () if result.actions is None else self._listed("actions", result.actions, _action_row),
-            self._listed("versions", result.versions, _version_row) if result.versions else (),
+            self._versions(),
             self._next_step(),
         ]
 
     def _changes(self) -> Iterator[Line]:
         if (changes := self._result.changes) is not None:
             yield from self._listed(None if changes else "changes", changes, _change_row)
+
+    def _versions(self) -> Iterator[Line]:
+        result = self._result
+        if result.versions or (result.versions is not None and result.changes is None):
+            yield from self._listed("versions", result.versions, _version_row)
 
     def _files(self) -> Iterator[Line]:
         result = self._result
@@ -198,10 +203,10 @@ def _action_row(action: Action) -> Line:
 
 
 def _version_row(version: PastVersion) -> Line:
-    return Line(f"{version.tag} {version.time} {version.origin}, {version.lines} lines")
+    return Line(f"{version.tag}  {version.time}  {version.lines} lines by {version.author}  {version.path}")
 
 
 def _change_row(change: PastChange) -> Line:
     more = f" and {len(change.paths) - _PATHS_SHOWN} more" if len(change.paths) > _PATHS_SHOWN else ""
     paths = ", ".join(change.paths[:_PATHS_SHOWN]) + more
-    return Line(f"{change.id}  {change.time}  {change.operation} by {change.door}  {paths}")
+    return Line(f"{change.id}  {change.time}  {change.operation} by {change.author}  {paths}")

@@ -15,6 +15,8 @@ Code = Literal[
     "incomplete", "no_server",
     "invalid", "io", "busy", "internal",
 ]  # fmt: skip
+EDITOR, OUTSIDE = "editor", "outside"
+"""The authors that are no agents: a person in an attached editor, and whoever else saves a file."""
 Where = Literal["disk", "buffer"]
 Verdict = Literal["ok", "broken", "unknown"]
 
@@ -72,15 +74,18 @@ class PastChange(Record):
     operation: str
     paths: list[str]
     door: str
+    author: str
 
 
 class PastVersion(Record):
-    """A version of one file that lspedit read, wrote or replaced. `history` gives its text by its tag."""
+    """A version of one file that was saved, read or written. `history` gives its text by its tag."""
 
+    path: str
     tag: str
     time: str
     lines: int
-    origin: Literal["seen", "written"]
+    origin: Literal["saved", "seen", "written"]
+    author: str
 
 
 class Result(Record):

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import IO, Any, get_args
+from typing import IO, Any, NoReturn, get_args
 
 import click
 import msgspec
@@ -206,36 +206,46 @@ _yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 @lspedit.command()
 @click.argument("change_id", metavar="[ID]", required=False)
+@click.option("--by", "author", help="Take back all of this author's changes.")
 @_yes_option
 @changing_options
-def undo(change_id: str | None, yes: bool, **options: Any) -> None:
+def undo(change_id: str | None, author: str | None, yes: bool, **options: Any) -> None:
     """Take back one change and keep the later ones.
 
     \b
     lspedit undo      show the newest change, and ask
     lspedit undo c10c6
+    lspedit undo --by claude-3f9a1c
     """
-    if change_id is None:
+    if change_id is None and author is None:
         newest = _served(ask("history", limit=1)).changes
         if not newest:
             raise Refusal("not_found", "lspedit has changed nothing in this root, so there is nothing to undo.")
         change_id = newest[0].id
         if not (yes or options["dry_run"]):
             _confirm(_served(ask("history", id=change_id)), f"Undo change {change_id}?", f"lspedit undo {change_id}")
-    run("undo", id=change_id, **options)
+    run("undo", id=change_id, author=author, **options)
 
 
 @lspedit.command()
-@click.argument("path", type=click.Path(readable=False))
-@click.argument("version", metavar="TAG")
+@click.argument("words", nargs=-1, metavar="PATH TAG | --at TIME [PATH]...", type=click.Path(readable=False))
+@click.option("--at", "moment", metavar="TIME", help="A date and time, a time of today, or an age such as 10m.")
 @_yes_option
 @changing_options
-def restore(path: str, version: str, yes: bool, **options: Any) -> None:
-    """Bring back a version that `history PATH` lists.
+def restore(words: tuple[str, ...], moment: str | None, yes: bool, **options: Any) -> None:
+    """Bring back a version that `history` lists, or files as they stood at some time.
 
     \b
     lspedit restore notes.md 3fa85f6457c1
+    lspedit restore --at 10m docs/
     """
+    if moment is not None:
+        asks = not (yes or options["dry_run"]) and sys.stdin.isatty()
+        preview = ask("undo", since=moment, within=words, **options | {"dry_run": asks or options["dry_run"]})
+        _apply_if_agreed(preview, f"Restore {len(preview.files)} file(s)?" if asks else None)
+    if len(words) != 2:
+        raise click.UsageError("Give a path and a tag from `lspedit history`, or --at TIME.")
+    path, version = words
     tag = next((file.tag for file in ask("read", paths=[path], budget=1).files), None)
     edits = [{"path": path, "tag": tag, "ops": [{"op": "restore_file", "version": version}]}]
     # To restore is to replace what came since, and the person sees that in the diff.
@@ -243,9 +253,13 @@ def restore(path: str, version: str, yes: bool, **options: Any) -> None:
     preview = ask(
         "write", edits=edits, diff=True, on_stale="refuse", **options | {"dry_run": options["dry_run"] or not yes}
     )
-    if yes or options["dry_run"] or preview.status != "preview":
+    _apply_if_agreed(preview, None if yes or options["dry_run"] else f"Restore {path}?")
+
+
+def _apply_if_agreed(preview: Result, question: str | None) -> NoReturn:
+    if not question or preview.status != "preview":
         finish(preview)
-    _confirm(Result("ok", files=preview.files), f"Restore {path}?", f"lspedit apply {preview.plan}")
+    _confirm(Result("ok", message=preview.message, files=preview.files), question, f"lspedit apply {preview.plan}")
     run("apply", plan=preview.plan)
 
 

@@ -57,10 +57,11 @@ def chosen_root() -> Root:
 
 
 def open_workspace() -> "Workspace":
+    from lspedit.operations.authors import named_author
     from lspedit.operations.workspace import Workspace
 
     context = click.get_current_context()
-    workspace = context.with_resource(Workspace(named_root(), door="cli"))
+    workspace = context.with_resource(Workspace(named_root(), door="cli", author=named_author()))
     # After Ctrl-C no result is printed that could say what became of the change.
     context.call_on_close(lambda: print_lines(map(Line, workspace.take_notes()), sys.stderr))
     return workspace

@@ -42,6 +42,8 @@ def callers(place: str, at: str | None, **arguments: Any) -> None:
 @click.argument("path", required=False, type=click.Path(readable=False))
 @click.option("--id", help="Show this change's diff.")
 @click.option("--tag", help="Show the text of this version.")
+@click.option("--text", help="List the versions that hold these words.")
+@click.option("--author", "--by", help="List only what this author did.")
 @click.option("--limit", type=int, help="How many to list.")
 @json_option
 def history(**arguments: Any) -> None:
@@ -50,6 +52,7 @@ def history(**arguments: Any) -> None:
     \b
     lspedit history
     lspedit history --id c10c6
+    lspedit history --text 'words that I typed'
     lspedit history notes.md
     lspedit history notes.md --tag 3fa85f6457c1
     """

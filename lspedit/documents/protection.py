@@ -79,19 +79,24 @@ def is_generated(path: str, document: Document | None) -> bool:
     return bool(_GENERATED_MARK.search(b" ".join(header)))
 
 
-def protection(path: str, document: Document | None, configuration: Configuration) -> str | None:
-    """Why lspedit does not edit a file, and what to use instead. None for a file that it does edit."""
+def protection(
+    path: str, document: Document | None, configuration: Configuration, *, restores: bool = False
+) -> str | None:
+    """Why lspedit does not edit a file, and what to use instead. None for a file that it does edit.
+
+    What a tool has generated may be restored, since a command that is undone may well have run that tool.
+    """
     parts = path.split("/")
     absolute = os.path.join(configuration.root, path)
     if parts[-1].lower() in PROJECT_FILES or absolute == os.path.realpath(configuration.user_file):
         return f"{path} is lspedit's own configuration, which holds its guards. Ask the user to edit it."
     if tool := next((VERSION_CONTROL[part.lower()] for part in parts if part.lower() in VERSION_CONTROL), None):
         reason = f"belongs to {tool}. Use the {tool} command"
-    elif parts[-1] in _LOCK_FILES:
+    elif parts[-1] in _LOCK_FILES and not restores:
         reason = f"is a lock file. Edit the manifest and run `{_LOCK_FILES[parts[-1]]}`"
     elif installed := _installer(configuration.root, parts[:-1]):
         reason = f"is in the dependency folder {installed[0]}. Change the dependency with {installed[1]}"
-    elif is_generated(path, document):
+    elif is_generated(path, document) and not restores:
         reason = "is generated. Edit its source and run the generator again"
     elif matches(path, configuration.protect):
         reason = "is listed under `protect` in the configuration. Ask the user to edit it"

@@ -12,7 +12,7 @@ from lspedit.arguments import Arguments, Op, op_name, op_signatures
 Schema = dict[str, Any]
 _KEPT = ("type", "enum", "description", "required")
 # These serve programs that call lspedit, and are accepted without being offered.
-_UNLISTED = ("cwd", "source")
+_UNLISTED = ("cwd", "source", "since", "within")
 
 
 def input_schema(declaration: type[Arguments]) -> Schema:

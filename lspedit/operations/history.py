@@ -1,16 +1,22 @@
-"""`history`: the changes, one change's diff, or the text of one version."""
+"""`history`: the changes, one change's diff, the text of one version, or the versions that hold some words."""
 
+import math
+import re
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import islice
 
 from lspedit.arguments import History
-from lspedit.documents.private import refuse_private, touches_private
+from lspedit.documents.private import is_private, refuse_private, touches_private
 from lspedit.pipeline.call import Call
 from lspedit.results import File, PastChange, PastVersion, Refusal, Result
 from lspedit.store.journal import Entry
+from lspedit.store.timeline import Period
 from lspedit.text.change import FileChange
 from lspedit.text.diff import between
 from lspedit.text.document import Document
 from lspedit.text.unified import unified
+from lspedit.text.wording import abridged
 
 
 def run(call: Call, arguments: History) -> Result:
@@ -19,8 +25,11 @@ def run(call: Call, arguments: History) -> Result:
         path = None
     if path:
         refuse_private(path, call.configuration)
-    if arguments.tag and arguments.id is not None:
-        raise Refusal("invalid", "history takes an id, for a change's diff, or a tag, for a version's text. Send one.")
+    if sum(each is not None for each in (arguments.tag or None, arguments.id, arguments.text)) > 1:
+        choices = "an id, for a change's diff, a tag, for a version's text, or a text to search for"
+        raise Refusal("invalid", f"history takes {choices}. Send one.")
+    if arguments.text is not None:
+        return _search(call, path, arguments.text, arguments.author, arguments.limit)
     if arguments.tag:
         path = path or _path_of(call, arguments.tag)
         return Result("ok", files=[File(path, text=call.receipt(path, arguments.tag).document.text)])
@@ -32,12 +41,41 @@ def run(call: Call, arguments: History) -> Result:
             for file in files
         ]
         return Result("ok", files=diffs, changes=[_described(call, entry)])
-    entries = call.store.journal.changes(call.root.path, path and call.root.absolute(path), arguments.limit + 1)
+    absolute, author = path and call.root.absolute(path), arguments.author
+    entries = call.store.journal.changes(call.root.path, absolute, arguments.limit + 1, author)
     result = Result("ok", changes=[_described(call, entry) for entry in entries[: arguments.limit]])
     if len(entries) > arguments.limit:
         result.message = f"These are the newest {arguments.limit} changes. Raise `limit` for older ones."
-    if path:
-        result.versions = _versions(call, path, arguments.limit)
+    elif author and not entries:
+        result.message = no_change_by(call, author)
+    if absolute:
+        found = (each for each in call.store.timeline.versions(absolute) if author in (None, each[0].author))
+        result.versions = _versions(call, islice(found, arguments.limit))
+    return result
+
+
+def no_change_by(call: Call, author: str) -> str:
+    authors = abridged(call.store.journal.authors(call.root.path), 10) or "none"
+    return f"No change here is by {author!r}. The authors of this root's changes: {authors}."
+
+
+def _search(call: Call, path: str | None, text: str, author: str | None, limit: int) -> Result:
+    """White space is free to differ, since people remember words and not where the lines broke."""
+    if not (words := text.encode().split()):
+        raise Refusal("invalid", "history needs some words to search for. Give them as `text`.")
+    pattern, longest = re.compile(rb"\s+".join(map(re.escape, words))), max(words, key=len)
+
+    def holds_them(period: Period) -> bool:
+        document = period.digest and author in (None, period.author) and call.store.versions.get(period.digest)
+        if not document or longest not in document.data or not pattern.search(document.data):
+            return False
+        return not is_private(_inside(call, period.path), call.configuration, document.data)
+
+    versions = call.store.timeline.versions(call.root.absolute(path) if path else call.root.path, with_inside=True)
+    found = list(islice((each for each in versions if holds_them(each[0])), limit + 1))
+    result = Result("ok", versions=_versions(call, found[:limit]))
+    if len(found) > limit:
+        result.message = f"These are the newest {limit} versions. Raise `limit` for older ones."
     return result
 
 
@@ -78,15 +116,16 @@ def _path_of(call: Call, tag: str) -> str:
 
 def _described(call: Call, entry: Entry) -> PastChange:
     paths = [_inside(call, path) for file in entry.files for path in (file.path, file.moved_to) if path]
-    return PastChange(entry.id, _moment(entry.time), entry.operation, paths, entry.door)
+    return PastChange(entry.id, _moment(entry.time), entry.operation, paths, entry.door, entry.author)
 
 
-def _versions(call: Call, path: str, limit: int) -> list[PastVersion]:
-    absolute, versions = call.root.absolute(path), []
+def _versions(call: Call, found: Iterable[tuple[Period, int]]) -> list[PastVersion]:
+    versions = []
     with call.store.transaction():
-        for known in call.store.journal.versions(absolute, limit):
-            tag = call.store.tags.name(absolute, known.digest, known.time)
-            versions.append(PastVersion(tag, _moment(known.time), known.lines, "written" if known.written else "seen"))
+        for period, lines in found:
+            tag = call.store.tags.name(period.path, period.digest or b"", period.time)
+            path = _inside(call, period.path)
+            versions.append(PastVersion(path, tag, _moment(period.since), lines, period.origin, period.author))
     return versions
 
 
@@ -95,5 +134,5 @@ def _inside(call: Call, absolute: str) -> str:
 
 
 def _moment(seconds: float) -> str:
-    """ISO 8601, in the user's own time zone."""
-    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
+    """ISO 8601, in the user's own time zone. It is rounded up, so that `restore --at` that time includes the event."""
+    return datetime.fromtimestamp(math.ceil(seconds)).astimezone().isoformat(timespec="seconds")

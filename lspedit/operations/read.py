@@ -10,7 +10,6 @@ from lspedit.limits import ANSWER_TOKENS, BYTES_PER_TOKEN, FILES_PER_CHANGE
 from lspedit.operations.selectors import Selection, select
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.guards import refuse_binary
-from lspedit.pipeline.sightings import notice
 from lspedit.results import UNISSUED_TAG, File, Refusal, Result
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import readable
@@ -94,7 +93,7 @@ def _laid_out(call: Call, wanted: list[Selection | Refusal], mode: str, room: in
 def _tag(call: Call, arguments: Read, path: str, shown: Coverage) -> str | None:
     document = call.document(path)
     if arguments.mode == "stripped":
-        notice(call.store, call.root.absolute(path), document)
+        call.show(path, document, Coverage())
         return None
     return call.tag(path, document, shown | (_earlier_coverage(call, arguments.tag, path) or Coverage()))
 

@@ -44,7 +44,7 @@ class SectionEdits:
         self.notes: list[str] = []
         self.edits = self._edits_of(ops)
         needed = Coverage(self.replaced + self._anchors)
-        self.unseen = Coverage(gap for span in needed.spans for gap in receipt.coverage.missing(*span))
+        self.unseen = needed - receipt.coverage
 
     def _edits_of(self, ops: Sequence[Op]) -> tuple[Edit, ...]:
         path, document = self._path, self._document

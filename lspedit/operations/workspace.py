@@ -11,6 +11,7 @@ from lspedit import arguments as declared
 from lspedit.arguments import Arguments, parse_arguments
 from lspedit.documents.root import Root, default_root
 from lspedit.documents.snapshot import Snapshot
+from lspedit.operations.authors import announcer, new_author
 from lspedit.operations.dispatch import carry_out
 from lspedit.pipeline.call import Call, Reader
 from lspedit.pipeline.recovery import recover
@@ -65,11 +66,13 @@ class Workspace:
         root: str | os.PathLike[str] | None = None,
         *,
         door: str = "python",
+        author: str | None = None,
         commands: Sequence[Sequence[str]] = (),
         trusted: bool = False,
         limit: "AnswerLimit | None" = None,
     ) -> None:
-        """`commands` replace the configured language servers; `trusted` is an editor's word for the root."""
+        """Without an `author`, it is an agent of its own. `commands` replace the configured language servers."""
+        self.author, self._is_anonymous = author or new_author(door), author is None
         self.root = Root(default_root() if root is None else root)
         self._door, self._commands, self._trusted = door, commands, trusted
         self._reader, self._limit = Reader(), limit
@@ -84,6 +87,8 @@ class Workspace:
             try:
                 parsed = parse_arguments(operation, arguments)
                 with self.calling(progress) as call:
+                    if self._is_anonymous and (found := announcer(call.store, self.root.path, self._door, parsed)):
+                        self.author = call.author = found
                     result = carry_out(call, parsed)
             except Exception as error:
                 if result and result.id:
@@ -109,10 +114,12 @@ class Workspace:
             configuration = load_configuration(self.root.path, self._trusted)
             try:
                 with store.guarded():
+                    store.roots.enter(self.root.path)
                     store.notes += recover(self.root, store)
                     snapshot = Snapshot(self.root, configuration, store.folder)
                     servers = partial(self._servers_for, configuration)
-                    yield Call(snapshot, store, self._reader, servers, self._door, progress or Progress(), self._limit)
+                    progress = progress or Progress()
+                    yield Call(snapshot, store, self._reader, servers, self._door, self.author, progress, self._limit)
             finally:
                 store.maintain(configuration.history)
 

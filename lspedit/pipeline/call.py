@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec import Struct
 
 from lspedit.arguments import line_or_name
+from lspedit.documents.keeping import meet
 from lspedit.documents.private import refuse_private
 from lspedit.documents.root import Root
 from lspedit.documents.snapshot import Snapshot
-from lspedit.pipeline.sightings import notice
+from lspedit.pipeline.looks import look
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
@@ -23,6 +24,7 @@ from lspedit.text.document import Document
 if TYPE_CHECKING:
     from lspedit.answers import AnswerLimit
     from lspedit.lsp.servers import Servers
+    from lspedit.text.marks import Marks
 
 _FILES_REMEMBERED = 20_000
 
@@ -61,12 +63,15 @@ class Call(Struct):
     servers: "Callable[[], Servers]"
     """A function, so that a text operation never pays for loading the LSP client."""
     door: str
+    author: str
     progress: Progress
     limit: "AnswerLimit | None" = None
     """Set where the door cuts long answers."""
     cwd: str | None = None
     draft: "Draft | None" = None
     """In a batch, what the earlier steps did. `snapshot` already shows it."""
+    marks: "dict[tuple[str, bytes], Marks]" = {}
+    """What `others.marks_on` has worked out so far, by path and digest."""
 
     @property
     def root(self) -> Root:
@@ -108,8 +113,17 @@ class Call(Struct):
         """A tag for the current version of a file, which covers the lines shown now and before."""
         absolute = self.root.absolute(path)
         with self.store.transaction():
-            notice(self.store, absolute, document)
+            if shown or not document.data:
+                self.show(path, document, shown)
+            else:
+                meet(self.snapshot, self.store, path, document)
             return self.store.tags.issue(absolute, document, self.reader.add(path, document, shown))
+
+    def show(self, path: str, document: Document, shown: Coverage) -> None:
+        """Keep a version, and note that the caller has looked at it and knows some of its lines."""
+        with self.store.transaction():
+            meet(self.snapshot, self.store, path, document)
+            look(self.store, self.root.absolute(path), self.author, document, shown)
 
     def _similar_files(self, path: str) -> str:
         from difflib import get_close_matches

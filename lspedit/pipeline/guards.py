@@ -1,48 +1,51 @@
 """What a change must not do: touch some files at all, or write and drop some text unless `allow` lifts the guard."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from lspedit.documents.disk import refuse_oversize
 from lspedit.documents.private import refuse_private
 from lspedit.documents.protection import protection
 from lspedit.pipeline.call import Call
+from lspedit.pipeline.overwrite import overwrite
 from lspedit.pipeline.proposal import Proposal
-from lspedit.pipeline.sightings import notice
 from lspedit.results import Refusal
 from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.errors.placeholders import placeholders
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, readable
 from lspedit.text.encodings import NAME_THE_ENCODING, damage, encoded
-from lspedit.text.foreign import dropped
 from lspedit.text.numbered import numbered_lines
+from lspedit.text.wording import listed_lines
 
-_QUOTES_SHOWN = 8
-_QUOTE_LENGTH = 300
 REWRITE_SHARE = 0.8
 REWRITE_LINES = 150
 
 
 def guard_refusals(call: Call, proposal: Proposal, change: Change) -> Iterator[Refusal]:
     """Every reason not to apply a proposal's change, which is given on the current versions."""
-    handling = proposal.handling
     for file in change.files:
         try:
-            check_file(call, file, handling.restores)
+            found = _found_in(call, proposal, file, change)
         except Refusal as refusal:
-            yield refusal.about(file.path)
-            continue
-        if not handling.restores:
-            retyped = rewrite(file) if file.path in proposal.coverage else None
-            for found in filter(None, (retyped, overwrite(call, file, change), placeholder(file), syntax(file))):
-                if found.code not in handling.allowed.get(file.path, ()):
-                    yield found.about(file.path)
+            found = [refusal]
+        lifted = proposal.handling.allowed.get(file.path, ())
+        yield from (each.about(file.path) for each in found if each and each.code not in lifted)
+
+
+def _found_in(call: Call, proposal: Proposal, file: FileChange, change: Change) -> list[Refusal | None]:
+    handling = proposal.handling
+    if handling.only_losses:
+        return [overwrite(call, file, change), placeholder(file)]
+    check_file(call, file, handling.restores)
+    if handling.restores:
+        return []
+    retyped = rewrite(file) if file.path in proposal.coverage else None
+    return [retyped, overwrite(call, file, change), placeholder(file), syntax(file)]
 
 
 def check_file(call: Call, file: FileChange, restores: bool) -> None:
     for path in {file.path, file.final_path}:
-        # Undoing the creation of a generated file must not be stopped by the mark that the creation wrote.
-        if reason := protection(path, None if restores else file.before, call.configuration):
+        if reason := protection(path, file.before, call.configuration, restores=restores):
             raise Refusal("protected", reason)
         if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
             raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
@@ -68,20 +71,6 @@ def refuse_binary(path: str, document: Document) -> None:
         raise Refusal("not_text", f"{path} holds NUL bytes, so it is binary or lacks a byte order mark. {advice}")
 
 
-def overwrite(call: Call, file: FileChange, change: Change) -> Refusal | None:
-    if (before := file.before) is None:
-        return None
-    spans = notice(call.store, call.root.absolute(file.path), before)
-    if not (lost := spans and dropped(spans, file, change.files)):
-        return None
-    quotes = _listed((before.line_at(start), f'"{readable(before.data[start:end])}"') for start, end, _ in lost)
-    return Refusal(
-        "overwrite",
-        f"{file.path}: this would drop words that someone else wrote in the last hour:{quotes}\n"
-        "Keep them in your edit, or ask the user before you allow this.",
-    )
-
-
 def rewrite(file: FileChange) -> Refusal | None:
     """Text is easily lost when most of a long file is typed again, in one op or in many."""
     before = file.before
@@ -97,7 +86,7 @@ def rewrite(file: FileChange) -> Refusal | None:
 def syntax(file: FileChange) -> Refusal | None:
     if not (errors := file.after and file.edits and new_errors(file)):
         return None
-    rows = _listed((line, f"{message}: {readable(file.after.line(line)).strip()}") for line, message in errors)
+    rows = listed_lines((line, f"{message}: {readable(file.after.line(line)).strip()}") for line, message in errors)
     return Refusal(
         "syntax", f"{file.final_path} would get a syntax error (lines as after the edit):{rows}\nCorrect the edit."
     )
@@ -107,19 +96,13 @@ def placeholder(file: FileChange) -> Refusal | None:
     if numbered := numbered_lines(file):
         return Refusal(
             "placeholder",
-            f"{file.final_path}: the new lines carry the numbers of a read:{_listed(numbered)}\n"
+            f"{file.final_path}: the new lines carry the numbers of a read:{listed_lines(numbered)}\n"
             "Send them without their `N:` prefixes.",
         )
     if not (comments := file.before and file.edits and placeholders(file)):
         return None
     return Refusal(
         "placeholder",
-        f"{file.final_path}: a stand-in would take the place of code:{_listed(comments)}\n"
+        f"{file.final_path}: a stand-in would take the place of code:{listed_lines(comments)}\n"
         "Write that code out, or edit only the lines that change.",
     )
-
-
-def _listed(rows: Iterable[tuple[int, str]]) -> str:
-    lines = [f"\n  line {line}: {text[:_QUOTE_LENGTH]}{'…' * (len(text) > _QUOTE_LENGTH)}" for line, text in rows]
-    more = f"\n  and {len(lines) - _QUOTES_SHOWN} more" if len(lines) > _QUOTES_SHOWN else ""
-    return "".join(lines[:_QUOTES_SHOWN]) + more

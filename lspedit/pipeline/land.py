@@ -16,6 +16,7 @@ from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.record import record
 from lspedit.pipeline.reports import add_diffs, add_rows, add_tags, applied, move_back, previewed, rows_of, unchanged
 from lspedit.results import Refusal, Result
+from lspedit.store.journal import Source
 from lspedit.text.change import Change
 
 _PATIENCE_SECONDS = 2.0
@@ -52,14 +53,15 @@ def _committed(
 ) -> Result:
     call.progress.stop_if_cancelled()
     operation, restores = name_of(type(arguments)), proposal.handling.restores
-    done = commit(change, call.snapshot, call.store, operation=operation, door=call.door, restores=restores)
+    done = commit(change, call.snapshot, call.store, Source(operation, call.door, call.author), restores=restores)
     result = applied(call, proposal, change, done)
     # The change has landed, so nothing that fails from here on may read as a refusal.
     try:
         with call.store.guarded():
             if not done.partial:
+                restored = {file.path for file in change.files if restores}
                 with call.store.transaction():
-                    record(call, change, operation, is_journaled=True)
+                    record(call, change, operation, change_id=done.id, restored=restored)
                     add_tags(call, proposal, change, result)
             if proposal.handling.shows_diff:
                 add_diffs(change, result)

@@ -12,6 +12,8 @@ class Handling(Struct, frozen=True):
 
     restores: bool = False
     """The change brings back text that the files have held before, so the guards on new text do not apply."""
+    only_losses: bool = False
+    """Another tool makes the change, so it is refused only where someone's text would be lost."""
     needs_review: bool = False
     """The change is always previewed, and lands only through its plan."""
     counts_races: bool = False

@@ -4,9 +4,9 @@ import time
 
 from lspedit.pipeline.call import Call, Receipt
 from lspedit.pipeline.proposal import Proposal
-from lspedit.pipeline.sightings import notice
 from lspedit.results import File, Refusal
 from lspedit.text.change import Change, FileChange
+from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between
 from lspedit.text.document import Document
 from lspedit.text.merge import rebased
@@ -23,14 +23,14 @@ def check_versions(call: Call, proposal: Proposal) -> tuple[Change, list[Refusal
     vacated = {file.path for file in change.files if file.deleted or file.moved_to}
     for file in change.files:
         current = call.snapshot.document(file.path)
-        merged = rebased(file, current)
+        merged = rebased(file, current, may_adjoin=proposal.handling.restores)
         if file.moved_to and file.moved_to not in vacated and call.snapshot.document(file.moved_to):
             refusals.append(stale(call, file.moved_to, None, "Move that file away first."))
             can_merge = False
         elif merged and ((proposal.merges and may_merge) or current == file.before):
             passed.append(merged)
         elif merged and may_merge:
-            call.store.sightings.clear_loss(call.root.absolute(file.path))
+            call.store.views.clear_loss(call.root.absolute(file.path))
             refusals.append(stale(call, file.path, file.before, "Your edit is clear of that change."))
         else:
             lost_again = proposal.handling.counts_races and not merged and _lost_again(call, file)
@@ -45,7 +45,11 @@ def stale(call: Call, path: str, base: Document | None, advice: str = _READ_AGAI
     current = (call.draft.base if call.draft else call.snapshot).document(path)
     if current is None:
         return Refusal("stale", f"{path} has been deleted or moved. `history` still has its text.").about(path)
-    notice(call.store, call.root.absolute(path), current)
+    with call.store.transaction():
+        # A tag can outlive the connection that read it, and then stands for the caller's first look.
+        if base and not call.store.views.get(call.root.absolute(path), call.author):
+            call.show(path, base, Coverage())
+        call.show(path, current, Coverage())
     message = f"{path} has {'changed' if base else 'been created'} meanwhile, as the diff shows. {advice}"
     diff = unified(between(path, base, current))
     return Refusal("stale", message, files=[File(path, diff=diff, code="stale", message=message)])
@@ -76,8 +80,8 @@ def _lost_again(call: Call, file: FileChange) -> bool:
     if file.before is None:
         return False
     absolute = call.root.absolute(file.path)
-    last = call.store.sightings.last_loss(absolute)
-    call.store.sightings.record_loss(absolute, file.before.digest)
+    last = call.store.views.last_loss(absolute)
+    call.store.views.record_loss(absolute, file.before.digest)
     # The same edit sent twice has lost once.
     return last is not None and last[0] != file.before.digest and time.time() - last[1] <= _RACE_SECONDS
 

@@ -10,7 +10,7 @@ from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical, path_of, uri_of
 from lspedit.operations.workspace import Workspace
 from lspedit.proxy.editor import Editor
-from lspedit.results import Refusal
+from lspedit.results import EDITOR, Refusal
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
@@ -53,7 +53,7 @@ class Folders:
         return load_configuration(root, self._is_trusted(root))
 
     def workspace(self, root: str) -> Workspace:
-        return Workspace(root, door="lsp", commands=self._commands, trusted=self._is_trusted(root))
+        return Workspace(root, door="lsp", author=EDITOR, commands=self._commands, trusted=self._is_trusted(root))
 
     def on_disk(self, path: str) -> Document | None:
         root = self.project_of(path) or os.path.dirname(path)

@@ -11,7 +11,7 @@ from msgspec import DecodeError, msgpack
 
 from lspedit.results import Refusal
 from lspedit.settings.folders import private_folder
-from lspedit.store.schema import FORMAT, SCHEMA
+from lspedit.store.schema import FORMAT, MIGRATIONS, SCHEMA
 from lspedit.system import locks
 from lspedit.system.signals import unsuspendable
 
@@ -75,6 +75,11 @@ class Database:
                     "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
                     f"BEGIN IMMEDIATE; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"
                 )
+            while (found := self._format()) < FORMAT:
+                with self._connection:
+                    self._connection.executescript(
+                        f"BEGIN IMMEDIATE; {MIGRATIONS[found]} PRAGMA user_version = {found + 1}; COMMIT"
+                    )
         self._usable = True
 
     def _is_in_place(self) -> bool:
@@ -122,13 +127,13 @@ class Database:
 
     def is_sound(self) -> bool:
         """Whether the file has this format's tables and passes SQLite's checks, which read all of it."""
-        tables = "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL"
+        tables = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
         with closing(sqlite3.connect(":memory:")) as model:
             model.executescript(SCHEMA)
             expected = set(model.execute(tables))
         try:
             return (
-                expected <= set(self.execute(tables))
+                (0 < self.number("PRAGMA user_version") < FORMAT or expected <= set(self.execute(tables)))
                 and self.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
                 and not self.execute("PRAGMA foreign_key_check").fetchone()
             )

@@ -36,7 +36,7 @@ def forget(database: Database, path: str) -> Forgotten:
     database.execute("VACUUM")
     if not database.empty_log():
         raise Refusal("busy", f"Another program is reading {database.path}, so its log was not erased. Try again.")
-    others = database.execute("SELECT path, digest FROM file_versions JOIN versions USING (digest) WHERE lines > 0")
+    others = database.execute("SELECT path, digest FROM timeline JOIN versions USING (digest) WHERE lines > 0")
     return Forgotten(len(digests), sorted({other for other, digest in others if digest in digests}))
 
 
@@ -50,8 +50,11 @@ def _erase(database: Database, path: str, until: float) -> set[bytes]:
     """Delete the rows about a path up to a time, and return the versions that they named."""
     values = {"path": path, "time": until}
     seen = f"{_HERE} AND time <= :time"
+    held = f"{_HERE} AND since <= :time"
     changed = f"({_HERE} OR {_MOVED_HERE}) AND {_EARLY_ENOUGH}"
-    query = f"SELECT digest FROM file_versions WHERE {seen} UNION SELECT digest FROM tags WHERE {seen}"
+    query = (
+        f"SELECT digest FROM timeline WHERE {held} AND digest IS NOT NULL UNION SELECT digest FROM tags WHERE {seen}"
+    )
     digests = {digest for (digest,) in database.execute(query, values)}
     for statement in (
         f"UPDATE changes SET whole = 0 WHERE number IN (SELECT change FROM change_files WHERE {changed})",
@@ -59,6 +62,7 @@ def _erase(database: Database, path: str, until: float) -> set[bytes]:
         "DELETE FROM changes WHERE NOT whole AND NOT EXISTS (SELECT 1 FROM change_files WHERE change = number)",
         f"DELETE FROM plans WHERE time <= :time AND id IN (SELECT plan FROM plan_files WHERE {_HERE})",
         *(f"DELETE FROM {table} WHERE {seen}" for table in PATH_TABLES),
+        f"DELETE FROM timeline WHERE {held}",
     ):
         database.execute(statement, values)
     return digests

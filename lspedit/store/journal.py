@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from lspedit.store.database import Database
 from lspedit.store.schema import under
-from lspedit.store.versions import Versions
+from lspedit.store.timeline import Timeline
 
 # An id ends in digits that depend on its time, so a mistyped id, or one from another store, names no change.
 _CHECK_DIGITS = 3
@@ -25,16 +25,18 @@ class Entry(NamedTuple):
     time: float
     operation: str
     door: str
+    author: str
     files: list[EntryFile]
     whole: bool = True
     """False once some of its files have been forgotten."""
 
 
-class KnownVersion(NamedTuple):
-    digest: bytes
-    time: float
-    lines: int
-    written: bool
+class Source(NamedTuple):
+    """Where a change came from."""
+
+    operation: str
+    door: str
+    author: str
 
 
 class Pending(NamedTuple):
@@ -44,6 +46,7 @@ class Pending(NamedTuple):
     root: str
     time: float
     operation: str
+    author: str
     landed: bool
 
     @property
@@ -52,36 +55,36 @@ class Pending(NamedTuple):
 
 
 class Journal:
-    def __init__(self, database: Database, versions: Versions) -> None:
+    def __init__(self, database: Database, timeline: Timeline) -> None:
         self._database = database
-        self._versions = versions
+        self._timeline = timeline
 
-    def begin(self, root: str, operation: str, door: str, files: Sequence[EntryFile], steps: bytes) -> Pending:
+    def begin(self, root: str, source: Source, files: Sequence[EntryFile], steps: bytes) -> Pending:
         """Record a change whose versions are stored. What `steps` holds is the commit's business."""
-        for file in files:
-            if file.before:
-                self._versions.held_by(file.path, file.before)
         execute, now = self._database.execute, time.time()
-        query = "INSERT INTO changes (root, time, operation, door) VALUES (?, ?, ?, ?)"
-        number = execute(query, [root, now, operation, door]).lastrowid or 0
+        query = "INSERT INTO changes (root, time, operation, door, author) VALUES (?, ?, ?, ?, ?)"
+        number = execute(query, [root, now, *source]).lastrowid or 0
         self._database.execute_many("INSERT INTO change_files VALUES (?, ?, ?, ?, ?)", [(number, *f) for f in files])
         execute("INSERT INTO pending VALUES (?, ?)", [number, steps])
-        return Pending(number, root, now, operation, landed=False)
+        return Pending(number, root, now, source.operation, source.author, landed=False)
 
     def revise(self, change: Pending, steps: bytes) -> None:
         with self._database.durable_transaction():
             self._database.execute("UPDATE pending SET steps = ? WHERE change = ?", [steps, change.number])
 
-    def land(self, change: Pending, only: Sequence[str] | None = None) -> None:
-        """Enter a change in the history: all of it, or only the part that concerns some paths."""
+    def land(self, change: Pending, unsaved: Container[str], only: Sequence[str] | None = None) -> None:
+        """Enter a change in the history: all of it, or only some paths. Those `unsaved` changed in a buffer."""
         with self._database.transaction():
             self._database.execute("UPDATE changes SET landed = 1 WHERE number = ?", [change.number])
             for file in self.files(change.number):
                 if only is not None and file.path not in only:
                     query = "DELETE FROM change_files WHERE change = ? AND path = ?"
                     self._database.execute(query, [change.number, file.path])
-                elif file.after:
-                    self._versions.held_by(file.moved_to or file.path, file.after, written=True)
+                    continue
+                written, is_unsaved = self._timeline.written, file.path in unsaved
+                written(file.path, file.before, None if file.moved_to else file.after, change.author, is_unsaved)
+                if file.moved_to:
+                    written(file.moved_to, None, file.after, change.author, is_unsaved)
 
     def end(self, change: Pending) -> None:
         """A change that has not landed by now leaves only the versions that it saw."""
@@ -91,7 +94,9 @@ class Journal:
 
     def pending(self, root: str) -> list[Pending]:
         """Those of this root, of the roots inside it and of those around it, newest first."""
-        query = "SELECT number, root, time, operation, landed FROM pending CROSS JOIN changes ON change = number"
+        query = (
+            "SELECT number, root, time, operation, author, landed FROM pending CROSS JOIN changes ON change = number"
+        )
         found = map(Pending._make, self._database.execute(query + " ORDER BY change DESC").fetchall())
         return [change for change in found if _contains(root, change.root) or _contains(change.root, root)]
 
@@ -102,8 +107,8 @@ class Journal:
         query = "SELECT path, moved_to, before, after FROM change_files WHERE change = ?"
         return list(map(EntryFile._make, self._database.execute(query, [number])))
 
-    def changes(self, root: str, path: str | None, limit: int) -> list[Entry]:
-        """The newest changes of a root: all, or those that touch one file or folder."""
+    def changes(self, root: str, path: str | None, limit: int, author: str | None = None) -> list[Entry]:
+        """The newest changes of a root: all, or those that touch one file or folder; anyone's, or one author's."""
         if path is None or path == root:
             sources = ["SELECT number AS change FROM changes WHERE landed AND root = :root"]
         else:
@@ -114,12 +119,9 @@ class Journal:
                 for column in ("path", "moved_to")
                 for condition in (f"{column} = :path", under(column))
             ]
-        values = {"root": root, "path": path, "limit": limit}
-        numbers = {
-            number
-            for source in sources
-            for (number,) in self._database.execute(source + " ORDER BY change DESC LIMIT :limit", values)
-        }
+        values = {"root": root, "path": path, "limit": limit, "author": author}
+        order = " AND author = coalesce(:author, author) ORDER BY change DESC LIMIT :limit"
+        numbers = {number for source in sources for (number,) in self._database.execute(source + order, values)}
         return [entry for number in sorted(numbers, reverse=True)[:limit] if (entry := self._entry(root, number))]
 
     def entry(self, root: str, id: str) -> Entry | None:
@@ -129,21 +131,16 @@ class Journal:
         return entry if entry and entry.id == id else None
 
     def _entry(self, root: str, number: int) -> Entry | None:
-        query = "SELECT time, operation, door, whole FROM changes WHERE number = ? AND root = ? AND landed"
+        query = "SELECT time, operation, door, author, whole FROM changes WHERE number = ? AND root = ? AND landed"
         if not (row := self._database.execute(query, [number, root]).fetchone()):
             return None
-        when, operation, door, whole = row
-        return Entry(_id(number, when), when, operation, door, self.files(number), bool(whole))
+        when, operation, door, author, whole = row
+        return Entry(_id(number, when), when, operation, door, author, self.files(number), bool(whole))
 
-    def versions(self, path: str, limit: int) -> list[KnownVersion]:
-        """The versions of a file that were read, replaced or written, newest first."""
-        query = (
-            "SELECT digest, time, lines, written"
-            " FROM (SELECT * FROM file_versions WHERE path = ? ORDER BY time DESC LIMIT ?)"
-            " JOIN versions USING (digest) ORDER BY time DESC"
-        )
-        rows = self._database.execute(query, [path, limit])
-        return [KnownVersion(digest, when, lines, bool(written)) for digest, when, lines, written in rows]
+    def authors(self, root: str) -> list[str]:
+        """Those who have changed a root, the latest first."""
+        query = "SELECT author FROM changes WHERE landed AND root = ? GROUP BY author ORDER BY max(number) DESC"
+        return [author for (author,) in self._database.execute(query, [root])]
 
 
 def _contains(outer: str, inner: str) -> bool:

@@ -8,14 +8,17 @@ from contextlib import contextmanager
 
 from lspedit.results import STATE_ADVICE, Code, Refusal
 from lspedit.settings.configuration import History
+from lspedit.store.conversations import Conversations
 from lspedit.store.database import Damaged, Database, code_of
 from lspedit.store.journal import Journal
 from lspedit.store.plans import Plans
-from lspedit.store.sightings import Sightings
+from lspedit.store.roots import Roots
 from lspedit.store.tags import Tags
+from lspedit.store.timeline import Timeline
 from lspedit.store.traces import Traces
 from lspedit.store.upkeep import Upkeep
 from lspedit.store.versions import Versions
+from lspedit.store.views import Views
 from lspedit.text.wording import abridged
 
 FAILURES = (sqlite3.Error, Damaged)
@@ -33,9 +36,12 @@ class Store:
         self.durable_transaction = self._database.durable_transaction
         self.versions = Versions(self._database)
         self.tags = Tags(self._database, self.versions)
-        self.sightings = Sightings(self._database, self.versions)
+        self.timeline = Timeline(self._database)
+        self.views = Views(self._database)
+        self.roots = Roots(self._database)
+        self.conversations = Conversations(self._database)
         self.plans = Plans(self._database, self.versions)
-        self.journal = Journal(self._database, self.versions)
+        self.journal = Journal(self._database, self.timeline)
         self.traces = Traces(self._database)
         self._upkeep = Upkeep(self._database)
         self._in_call = False

@@ -1,6 +1,5 @@
-"""Every version's bytes, once each, compressed; and which file held it when."""
+"""Every version's bytes, once each, compressed."""
 
-import time
 from contextlib import suppress
 
 import zstandard
@@ -20,14 +19,6 @@ class Versions:
             row = [document.digest, document.line_count, self._compressor.compress(document.data)]
             self._database.execute("INSERT OR IGNORE INTO versions VALUES (?, ?, ?)", row)
         return document.digest
-
-    def held_by(self, path: str, digest: bytes, *, written: bool = False) -> None:
-        """Put a stored version at the head of a file's history."""
-        self._database.execute(
-            "INSERT INTO file_versions VALUES (?1, ?2, ?3, ?4)"
-            " ON CONFLICT DO UPDATE SET time = ?3, written = max(written, ?4)",
-            [path, digest, time.time(), written],
-        )
 
     def get(self, digest: bytes) -> Document | None:
         """None once the version has expired or been forgotten."""

@@ -5,6 +5,7 @@ import errno
 import fcntl
 import os
 import signal
+import struct
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ CAN_EXCHANGE = True
 _AT_FDCWD = -100
 _RENAME_NOREPLACE = 1
 _RENAME_EXCHANGE = 2
+_STATX_BTIME = 0x800
 _FEW_FILES = 4
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -108,3 +110,13 @@ def _attributes(file: str | int) -> dict[str, bytes]:
         if error.errno == errno.ENOTSUP:
             return {}
         raise
+
+
+def birth_time(path: str) -> int | None:
+    """When a file was made, in nanoseconds. None where the file system does not say."""
+    status = ctypes.create_string_buffer(256)
+    statx = getattr(_libc, "statx", None)
+    if not statx or statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, status):
+        return None
+    given, seconds, nanoseconds = struct.unpack_from("I76xqI", status)
+    return seconds * 10**9 + nanoseconds if given & _STATX_BTIME else None

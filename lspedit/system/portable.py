@@ -32,3 +32,7 @@ def flush_together(folders: Collection[str], count: int) -> bool:
 
 def copy_attributes(source: str | int, destination: int) -> None:
     """Python cannot reach them here. A file that is rewritten in place, or moved by a link, keeps its own."""
+
+
+def birth_time(path: str) -> int | None:
+    return int(getattr(os.stat(path), "st_birthtime", 0) * 10**9) or None

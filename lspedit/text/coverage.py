@@ -27,6 +27,12 @@ class Coverage:
     def __or__(self, other: "Coverage") -> "Coverage":
         return Coverage(self.spans + other.spans) if other.spans else self
 
+    def __sub__(self, other: "Coverage") -> "Coverage":
+        return Coverage(gap for span in self.spans for gap in other.missing(*span))
+
+    def __and__(self, other: "Coverage") -> "Coverage":
+        return self - (self - other)
+
     def __bool__(self) -> bool:
         return bool(self.spans)
 
@@ -52,9 +58,8 @@ class Coverage:
         """The covered lines that the hunks leave alone, at their new places."""
         changed = Coverage((hunk.old_start, hunk.old_end - 1) for hunk in hunks)
         inserted = Coverage((hunk.new_start, hunk.new_end - 1) for hunk in hunks)
-        kept = (gap for span in self.spans for gap in changed.missing(*span))
-        moved = ((line_after(hunks, first), line_after(hunks, last)) for first, last in kept)
-        return Coverage(gap for span in moved for gap in inserted.missing(*span))
+        moved = ((line_after(hunks, first), line_after(hunks, last)) for first, last in (self - changed).spans)
+        return Coverage(moved) - inserted
 
     def after(self, file: FileChange, *, is_author: bool) -> "Coverage":
         """What is covered once edits have landed. Their author also knows every line that it wrote whole."""

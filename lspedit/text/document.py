@@ -104,9 +104,11 @@ class Document:
             starts.fromlist(list(accumulate(lengths, initial=starts.pop())))
         return starts
 
-    @property
+    @cached_property
     def line_count(self) -> int:
-        return len(self._starts) - 1
+        if "_starts" in self.__dict__ or b"\r" in self.data:
+            return len(self._starts) - 1
+        return self.data.count(b"\n") + self.ends_open
 
     def line_start(self, line: int) -> int:
         """The offset at which a line starts; past the last line, the end of the document."""

@@ -1,15 +1,16 @@
-"""Follows the words that came from outside, from one version to the next, and finds those that edits drop."""
+"""Follows the words that someone else added, from one version to the next, and finds those that edits drop.
+
+Words, not lines, are followed, so a formatter's layout is nobody's work and rewrapping a sentence does not drop it.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from lspedit.text.change import FileChange
 from lspedit.text.diff import Hunk, differences, named_lines
-from lspedit.text.document import EMPTY, Document, Edit
+from lspedit.text.document import EMPTY, Document
 from lspedit.text.words import WORD, changed_stretches
 
 _PHRASE_LENGTHS = (1, 2, 3)
@@ -20,22 +21,22 @@ Phrase = tuple[bytes, ...]
 
 
 class ForeignSpan(NamedTuple):
-    """Bytes whose words lspedit did not write, and when it first saw them."""
+    """Bytes whose words someone else wrote."""
 
     start: int
     end: int
-    time: float
+    author: str
 
 
 class _Word(NamedTuple):
     text: bytes
     start: int
-    arrived: float | None
+    author: str | None
 
 
-def followed(spans: Sequence[ForeignSpan], file: FileChange, outside_at: float | None = None) -> list[ForeignSpan]:
-    """The foreign spans after a change. With `outside_at`, the change came from outside at that time."""
-    if not spans and outside_at is None:
+def followed(spans: Sequence[ForeignSpan], file: FileChange, by: str | None = None) -> list[ForeignSpan]:
+    """The foreign spans after a change. If it is `by` someone else, the words that it adds are theirs."""
+    if not spans and by is None:
         return []
     old, new, hunks = file.before or EMPTY, file.after or EMPTY, changed_stretches(file)
     kept = list(_untouched(spans, hunks, len(old.data)))
@@ -44,30 +45,30 @@ def followed(spans: Sequence[ForeignSpan], file: FileChange, outside_at: float |
     added: list[_Word] = []
     for old_start, old_end, new_start, new_end in hunks:
         if max(old_end - old_start, new_end - new_start) > _BULK_BYTES:
-            kept += [ForeignSpan(new_start, new_end, outside_at)] if outside_at and new_end > new_start else []
+            kept += [ForeignSpan(new_start, new_end, by)] if by and new_end > new_start else []
             continue
         olds, news = _words(old, old_start, old_end, spans), _words(new, new_start, new_end, ())
         old_from = new_from = 0
         end = Hunk(len(olds), len(olds), len(news), len(news))
         for gap in [*differences([word.text for word in olds], [word.text for word in news]), end]:
             pairs = zip(olds[old_from : gap.old_start], news[new_from : gap.new_start], strict=True)
-            stayed += (_Word(now.text, now.start, was.arrived) for was, now in pairs if was.arrived)
+            stayed += (_Word(now.text, now.start, was.author) for was, now in pairs if was.author)
             removed += olds[gap.old_start : gap.old_end]
             added += news[gap.new_start : gap.new_end]
             old_from, new_from = gap.old_end, gap.new_end
     # A word that only moved keeps its origin.
-    origins: dict[bytes, list[float | None]] = {}
+    origins: dict[bytes, list[str | None]] = {}
     for word in reversed(removed):
-        origins.setdefault(word.text, []).append(word.arrived)
-    stayed += (_Word(text, start, origins[text].pop() if origins.get(text) else outside_at) for text, start, _ in added)
-    kept += (ForeignSpan(start, start + len(text), arrived) for text, start, arrived in stayed if arrived)
+        origins.setdefault(word.text, []).append(word.author)
+    stayed += (_Word(text, start, origins[text].pop() if origins.get(text) else by) for text, start, _ in added)
+    kept += (ForeignSpan(start, start + len(text), author) for text, start, author in stayed if author)
     return _joined(new, sorted(kept))
 
 
 def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterable[FileChange]) -> list[ForeignSpan]:
-    """The foreign words that edits of several lines remove, and that the change does not write again anywhere."""
+    """The foreign words that a file's edits remove, and that the change does not write again anywhere."""
     old = file.before or EMPTY
-    stretches = [(old.line_start(hunk.old_start), old.line_start(hunk.old_end)) for hunk in named_lines(_wide(file))]
+    stretches = [(old.line_start(hunk.old_start), old.line_start(hunk.old_end)) for hunk in named_lines(file)]
     at_stake = [stretch for stretch in stretches if _within(spans, *stretch)]
     if not at_stake:
         return []
@@ -78,38 +79,43 @@ def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterab
         for hunk in named_lines(each)
     ]
     if not any(written):
-        return [span for stretch in at_stake for span in _within(spans, *stretch)]
+        return [span for stretch in at_stake for span in cut_to(spans, *stretch)]
     replaced = [_words(old, *stretch, spans) for stretch in at_stake]
     texts = [[word.text for word in words] for words in replaced]
     phrases = {
         word: set(_phrases(text, index))
         for words, text in zip(replaced, texts, strict=True)
         for index, word in enumerate(words)
-        if word.arrived
+        if word.author
     }
     wanted: set[Phrase] = set().union(*phrases.values())
     had, has = _count(wanted, texts), _count(wanted, written)
     # A common word may be written again by chance, so it counts as kept only if it or a phrase is no rarer now.
     lost = (word for word, own in phrases.items() if all(has[phrase] < had[phrase] for phrase in own))
-    return _joined(old, (ForeignSpan(start, start + len(text), arrived) for text, start, arrived in lost if arrived))
+    return _joined(old, (ForeignSpan(start, start + len(text), author) for text, start, author in lost if author))
+
+
+def cut_to(spans: Sequence[ForeignSpan], start: int, end: int) -> list[ForeignSpan]:
+    """The parts of some spans that lie between two offsets."""
+    return [ForeignSpan(max(each.start, start), min(each.end, end), each.author) for each in _within(spans, start, end)]
 
 
 def _words(document: Document, start: int, end: int, spans: Sequence[ForeignSpan]) -> list[_Word]:
     near = _within(spans, start, end)
     found = WORD.finditer(document.data, max(start, document.start), end)
-    return [_Word(word[0], word.start(), _arrival(near, word.start()) if near else None) for word in found]
+    return [_Word(word[0], word.start(), _author_at(near, word.start()) if near else None) for word in found]
 
 
-def _arrival(spans: Sequence[ForeignSpan], offset: int) -> float | None:
+def _author_at(spans: Sequence[ForeignSpan], offset: int) -> str | None:
     index = bisect_right(spans, offset, key=lambda span: span.start) - 1
-    return spans[index].time if index >= 0 and offset < spans[index].end else None
+    return spans[index].author if index >= 0 and offset < spans[index].end else None
 
 
 def _untouched(spans: Sequence[ForeignSpan], hunks: list[Hunk], size: int) -> Iterator[ForeignSpan]:
     start = shift = 0
     for hunk in [*hunks, Hunk(size, size, 0, 0)]:
-        for span in _within(spans, start, hunk.old_start):
-            yield ForeignSpan(max(span.start, start) + shift, min(span.end, hunk.old_start) + shift, span.time)
+        for span in cut_to(spans, start, hunk.old_start):
+            yield ForeignSpan(span.start + shift, span.end + shift, span.author)
         start, shift = hunk.old_end, hunk.new_end - hunk.old_end
 
 
@@ -122,24 +128,11 @@ def _joined(document: Document, spans: Iterable[ForeignSpan]) -> list[ForeignSpa
     """Neighbours as one span, and none that has lost all its words."""
     joined: list[ForeignSpan] = []
     for span in spans:
-        if joined and joined[-1].time == span.time and not WORD.search(document.data, joined[-1].end, span.start):
-            joined[-1] = ForeignSpan(joined[-1].start, span.end, span.time)
+        if joined and joined[-1].author == span.author and not WORD.search(document.data, joined[-1].end, span.start):
+            joined[-1] = ForeignSpan(joined[-1].start, span.end, span.author)
         elif WORD.search(document.data, span.start, span.end):
             joined.append(span)
     return joined
-
-
-def _wide(file: FileChange) -> FileChange:
-    """The part of a change that replaces several lines at a stretch, in one edit or in adjoining ones."""
-    old = file.before or EMPTY
-    stretches: list[list[Edit]] = []
-    for edit in file.edits:
-        if stretches and stretches[-1][-1].end == edit.start:
-            stretches[-1].append(edit)
-        else:
-            stretches.append([edit])
-    wide = (edits for edits in stretches if old.line_at(edits[-1].end - 1) > old.line_at(edits[0].start))
-    return replace(file, edits=tuple(edit for edits in wide for edit in edits))
 
 
 def _phrases(words: list[bytes], index: int) -> Iterator[Phrase]:

@@ -9,8 +9,8 @@ from lspedit.text.diff import Hunk, changed_lines, named_lines
 from lspedit.text.document import Document, Edit
 
 
-def rebased(file: FileChange, current: Document | None) -> FileChange | None:
-    """The same edits on `current`, or None where they overlap or adjoin a line that has changed since."""
+def rebased(file: FileChange, current: Document | None, *, may_adjoin: bool = False) -> FileChange | None:
+    """The same edits on `current`, or None where they overlap a line that has changed since, or adjoin one."""
     base = file.before
     if base == current:
         return file
@@ -19,7 +19,7 @@ def rebased(file: FileChange, current: Document | None) -> FileChange | None:
     if base.start != current.start and file.edits and file.edits[0].start < max(base.start, 1):
         return None
     theirs = changed_lines(base, current)
-    if any(_collides(base, current, theirs, ours) for ours in named_lines(file)):
+    if any(_collides(base, current, theirs, ours, gap=int(not may_adjoin)) for ours in named_lines(file)):
         return None
     ends = [base.start, *(base.line_start(hunk.old_end) for hunk in theirs)]
     new_ends = [current.start, *(current.line_start(hunk.new_end) for hunk in theirs)]
@@ -31,9 +31,10 @@ def rebased(file: FileChange, current: Document | None) -> FileChange | None:
     return replace(file, before=current, edits=tuple(edits))
 
 
-def _collides(base: Document, current: Document, theirs: list[Hunk], ours: Hunk) -> bool:
-    following = bisect_left(theirs, ours.old_start, key=lambda hunk: hunk.old_end)
-    if following < len(theirs) and theirs[following].old_start <= ours.old_end:
+def _collides(base: Document, current: Document, theirs: list[Hunk], ours: Hunk, gap: int) -> bool:
+    """`gap` is the number of unchanged lines that must part the two."""
+    following = bisect_left(theirs, ours.old_start + 1 - gap, key=lambda hunk: hunk.old_end)
+    if following < len(theirs) and theirs[following].old_start < ours.old_end + gap:
         return True
     # Among repeated lines a diff has to guess which copy came or went, and a wrong guess would edit the wrong copy.
     if following < len(theirs) and _slides(

@@ -4,6 +4,7 @@ import re
 
 from lspedit.results import Refusal
 from lspedit.text.content import ending_at
+from lspedit.text.diff import differences
 from lspedit.text.document import Document, Edit, readable
 
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
@@ -29,8 +30,19 @@ def replace_quoted(path: str, document: Document, old: str, new: str, everywhere
     for start, end in spans:
         endings = _NEWLINE.findall(document.data, start, end)
         endings += [ending_at(document, document.line_at(end - 1))] * (len(whole_lines) - len(endings))
-        edits.append(Edit(start, end, b"".join(map(bytes.__add__, whole_lines, endings)) + rest))
+        edits += _context_apart(document, Edit(start, end, b"".join(map(bytes.__add__, whole_lines, endings)) + rest))
     return edits
+
+
+def _context_apart(document: Document, edit: Edit) -> list[Edit]:
+    """Lines that are quoted only to find the place become edits of their own, so guards see what the quote aims at."""
+    olds, news = document.data[edit.start : edit.end].splitlines(keepends=True), edit.new.splitlines(keepends=True)
+    if not (hunks := differences(olds, news)):
+        return [edit]
+    lead, trail = b"".join(olds[: hunks[0].old_start]), b"".join(olds[hunks[-1].old_end :])
+    start, end = edit.start + len(lead), edit.end - len(trail)
+    middle = Edit(start, end, b"".join(news[hunks[0].new_start : hunks[-1].new_end]))
+    return [Edit(edit.start, start, lead)] * bool(lead) + [middle] + [Edit(end, edit.end, trail)] * bool(trail)
 
 
 def _matches(document: Document, quoted: list[bytes], everywhere: bool) -> list[tuple[int, int]]:

@@ -52,7 +52,7 @@ def test_foreign_words_stay_foreign_through_own_edits_and_restarts(project):
     result = project.refused(
         "overwrite", "write", edits=[project.section("a.txt", replace(2, 2, ""), replace(3, 3, ""))]
     )
-    assert 'line 3: "typed"' in result.message
+    assert 'line 3: a person or another program (outside) added "typed"' in result.message
 
 
 def test_one_line_at_a_time_is_deliberate(project):
@@ -67,11 +67,12 @@ def test_words_may_move_to_another_file(project):
     assert project.tree() == {"a.txt": b"", "b.txt": b"typed\n"}
 
 
-def test_foreign_words_are_guarded_for_an_hour(project, monkeypatch):
+@pytest.mark.parametrize(("hours", "code"), [(23, "overwrite"), (25, None)])
+def test_foreign_words_are_guarded_for_a_day(project, monkeypatch, hours, code):
     edits = rewrite_after_outside_change(project, "a\nb\n", "a\nb typed\n", "x")
-    later = time.time() + 3601
+    later = time.time() + hours * 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    assert project.workspace.write(edits=edits).status == "applied"
+    assert project.workspace.call("write", {"edits": edits}).code == code
 
 
 @pytest.mark.parametrize(("lines", "replaced", "is_refused"), [(151, 121, True), (151, 120, False), (150, 150, False)])

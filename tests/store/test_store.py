@@ -182,12 +182,12 @@ def test_half_of_a_change_is_not_undone(project):
 def test_a_store_from_a_newer_release_is_refused_untouched(project, state):
     project["a.txt"] = "old\n"
     project.tag("a.txt")
-    sql(state, "PRAGMA user_version = 2")
+    sql(state, "PRAGMA user_version = 3")
     project.refused("io", "history")
     project.close()
     before = (state / "store.sqlite").read_bytes()
     assert project.refused("io", "read", paths=["a.txt"]).message == (
-        f"{state}/store.sqlite was written by a newer lspedit (format 2; this one reads 1). Upgrade lspedit."
+        f"{state}/store.sqlite was written by a newer lspedit (format 3; this one reads 2). Upgrade lspedit."
     )
     assert (state / "store.sqlite").read_bytes() == before
 
@@ -200,7 +200,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(project, state):
         lambda data: data[:4096] + b"\xff" * (len(data) - 4096),
         lambda data: data[:60] + bytes(4) + data[64:],
         lambda data: data.replace(b"CREATE TABLE tags", b"CREATE \xffABLE tags"),
-        lambda data: data.replace(b"foreign_spans", b"foreign_spars"),
+        lambda data: data.replace(b"marks BLOB", b"masks BLOB"),
     ],
     ids=["garbage", "cut short", "overwritten", "no format", "bad schema", "other column"],
 )

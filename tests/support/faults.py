@@ -9,6 +9,7 @@ import traceback
 from contextlib import contextmanager
 
 from lspedit.documents.commit.transaction import commit
+from lspedit.store.journal import Source
 from lspedit.system import linux
 from lspedit.text.change import Change
 from lspedit.text.diff import between
@@ -62,8 +63,8 @@ def land(project, *files, see=lambda name: None, operation="write"):
         for file in files:
             assert call.snapshot.document(file.path) == file.before
         with watching(see) as found:
-            options = {"operation": operation, "door": "python", "restores": operation == "undo"}
-            done = commit(Change(files), call.snapshot, call.store, **options)
+            source = Source(operation, "python", "tester")
+            done = commit(Change(files), call.snapshot, call.store, source, restores=operation == "undo")
     is_on_disk = any(call.snapshot.where(file.path) == "disk" for file in files)
     assert found or not is_on_disk, f"No call that changes the file system was seen in {_WRITERS}"
     return done

@@ -17,7 +17,7 @@ class Project:
 
     @cached_property
     def workspace(self):
-        return lspedit.Workspace(self.root)
+        return lspedit.Workspace(self.root, author="tester")
 
     def close(self):
         """Let go of the workspace. The next call opens a new one, as a restart would."""

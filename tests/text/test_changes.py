@@ -147,5 +147,5 @@ def test_changed_stretches_hold_every_change_and_split_no_word(file):
 def test_two_words_in_a_long_line_are_all_that_is_foreign():
     old = ", ".join(f"item {number}" for number in range(100_000))
     new = old.replace("item 5,", "item 5 first,").replace("item 99990,", "last item 99990,")
-    spans = followed([], between("a", Document(old.encode()), Document(new.encode())), outside_at=1.0)
+    spans = followed([], between("a", Document(old.encode()), Document(new.encode())), by="outside")
     assert [new[span.start : span.end] for span in spans] == ["first", "last"]

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import starmap
@@ -203,7 +204,7 @@ def _rescue(step: Step, name: str, store: Store) -> bool:
     except Refusal:
         document = Document(content)
     with store.durable_transaction():
-        store.versions.held_by(step.path, store.versions.keep(document))
+        store.timeline.met(step.path, store.versions.keep(document), time.time())
     return True
 
 

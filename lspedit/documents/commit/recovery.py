@@ -21,7 +21,7 @@ _NAMES_SHOWN = 5
 def land(intent: Intent, change: Pending, store: Store) -> None:
     # If a power cut took this mark from a change of several steps, a later save could have the others rolled back.
     with store.durable_transaction() if len(intent.steps) > 1 else store.transaction():
-        store.journal.land(change)
+        store.journal.land(change, intent.buffers)
         for folder in intent.folders:
             store.traces.keep_folder(folder)
         for step in intent.steps:
@@ -39,7 +39,7 @@ def roll_back(intent: Intent, change: Pending, root: Root, store: Store, kept: S
         return [_stuck(change, root, failure)]
     with store.tolerant(), store.transaction():
         if kept:
-            store.journal.land(change, only=kept)
+            store.journal.land(change, intent.buffers, only=kept)
         store.journal.end(change)
     return _left_alone(root, left_alone) + _rescued(root, rescued)
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Container
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -11,10 +12,11 @@ from lspedit.documents.commit.planning import plan
 from lspedit.documents.commit.recovery import land, roll_back, settle_interrupted
 from lspedit.documents.commit.steps import Remove
 from lspedit.documents.disk import Outdated
+from lspedit.documents.keeping import meet
 from lspedit.documents.root import Root
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
-from lspedit.store.journal import EntryFile, Pending
+from lspedit.store.journal import EntryFile, Pending, Source
 from lspedit.store.store import FAILURES, Store
 from lspedit.system.signals import signals_deferred
 from lspedit.text.change import Change, FileChange
@@ -27,9 +29,7 @@ class Committed(NamedTuple):
     notes: list[str]
 
 
-def commit(
-    change: Change, snapshot: Snapshot, store: Store, *, operation: str, door: str, restores: bool = False
-) -> Committed:
+def commit(change: Change, snapshot: Snapshot, store: Store, source: Source, *, restores: bool = False) -> Committed:
     """Land a change whole: journal, then buffers, then disk. Raises `Outdated` or refuses, with everything put back.
 
     A change that `restores` an earlier state also removes the folders that lspedit made and that it leaves empty.
@@ -38,7 +38,7 @@ def commit(
     with store.locks.tree(root.path):
         store.notes += settle_interrupted(root, store)
         try:
-            return _Commit(change, snapshot, store, operation, restores).run(door)
+            return _Commit(change, snapshot, store, source, restores).run()
         except Outdated as outdated:
             raise Outdated(root.relative(outdated.path) or outdated.path) from None
         except StepFailed as failure:
@@ -48,29 +48,31 @@ def commit(
             raise
 
 
-def journal_landed(change: Change, root: Root, store: Store, *, operation: str, door: str) -> None:
-    """Journal a change that someone else has applied."""
-    if change.files:
-        entry = store.journal.begin(root.path, operation, door, _kept(change, root, store), b"")
-        store.journal.land(entry)
-        store.journal.end(entry)
+def journal_landed(change: Change, snapshot: Snapshot, store: Store, source: Source, unsaved: Container[str]) -> str:
+    """Journal a change that someone else has applied, to the disk or to the buffers `unsaved`, and return its id."""
+    entry = store.journal.begin(snapshot.root.path, source, _kept(change, snapshot.root, store), b"")
+    store.journal.land(entry, unsaved)
+    store.journal.end(entry)
+    return entry.id
 
 
 class _Commit:
-    def __init__(self, change: Change, snapshot: Snapshot, store: Store, operation: str, restores: bool) -> None:
+    def __init__(self, change: Change, snapshot: Snapshot, store: Store, source: Source, restores: bool) -> None:
         self._change = change
         self._snapshot = snapshot
         self._root = snapshot.root
         self._store = store
-        self._operation = operation
+        self._source = source
         self._restores = restores
         self._applied: list[FileChange] = []
 
-    def run(self, door: str) -> Committed:
+    def run(self) -> Committed:
         store, intent = self._store, plan(self._change, self._snapshot, self._store.traces)
         with store.durable_transaction():
             files = _kept(self._change, self._root, store)
-            pending = store.journal.begin(self._root.path, self._operation, door, files, intent.packed())
+            for file in self._change.files:
+                meet(self._snapshot, store, file.path, file.before)
+            pending = store.journal.begin(self._root.path, self._source, files, intent.packed())
         try:
             self._prepare(intent, pending)
         except BaseException as error:
@@ -78,14 +80,16 @@ class _Commit:
         with signals_deferred() as interrupted:
             committed = self._finish(intent, pending)
             if interrupted:
-                store.notes.append(f"The {self._operation} could no longer be stopped, and is change {pending.id}.")
+                store.notes.append(
+                    f"The {self._source.operation} could no longer be stopped, and is change {pending.id}."
+                )
         return committed
 
     def _prepare(self, intent: Intent, pending: Pending) -> None:
         intent.stage(partial(self._revise, intent, pending))
         for file in self._change.files:
             if self._snapshot.where(file.path) == "buffer":
-                self._snapshot.buffers.apply(file, f"lspedit {self._operation}")
+                self._snapshot.buffers.apply(file, f"lspedit {self._source.operation}")
                 self._applied.append(file)
         if intent.steps:
             with about(self._store.folder, missing_is_outdated=False):

@@ -70,7 +70,9 @@ class Review:
                 with self._folders.workspace(root) as workspace, workspace.calling(progress) as call:
                     changes[root] = self.change_of(call, steps)
                     if asks:
-                        concerns += (each.message for each in check(call, Proposal(changes[root])).refusals)
+                        # A person's editor works on the text that it shows, and never on an old copy.
+                        checked = check(call, Proposal(changes[root]), allow=["overwrite"])
+                        concerns += (each.message for each in checked.refusals)
             except Refusal as refusal:
                 if refusal.code in _UNUSABLE:
                     raise
