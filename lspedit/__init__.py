@@ -3,10 +3,10 @@
 `Workspace` is the Python door. The ops and sections that it takes are in `lspedit.arguments`.
 """
 
-from typing import TYPE_CHECKING, Any
-
 from lspedit.version import __version__
 
+# Loading `typing` would add a fifth to the time of a hook.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lspedit.operations.workspace import Workspace
     from lspedit.results import Refusal, Result
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __all__ = ["Refusal", "Result", "Workspace", "__version__"]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     # Loaded on first use, so that importing one part of the package does not import them all.
     if name not in __all__:
         raise AttributeError(f"module 'lspedit' has no attribute {name!r}")

@@ -53,3 +53,17 @@ def serve(context: click.Context, words: tuple[str, ...]) -> None:
     commands = [list(command) for is_break, command in groupby(words, "--".__eq__) if not is_break]
     collect_as_usual()
     context.exit(serve(commands, named_root()))
+
+
+@lspedit.command()
+@click.option("--lines", "by_lines", is_flag=True, help="Go on: a payload on each line, and an answer on each line.")
+def hook(by_lines: bool) -> None:
+    """Answer an agent client's hook, whose payload is on standard input. `lspedit setup` installs it.
+
+    \b
+    lspedit hook < payload.json
+    """
+    from lspedit.hooks import relay
+
+    collect_as_usual()
+    relay.main(by_lines=by_lines)

@@ -4,10 +4,11 @@ import os
 
 import click
 
+from lspedit.cli.garbage import collect_as_usual
 from lspedit.cli.group import chosen_root, finish, json_option, lspedit, open_workspace, shell_folder, wants_json
 from lspedit.cli.terminal import print_json, print_lines
 from lspedit.rendering import Line
-from lspedit.results import Result
+from lspedit.results import Refusal, Result
 from lspedit.version import __version__
 
 
@@ -48,12 +49,13 @@ def forget(path: str) -> None:
 @lspedit.command()
 @json_option
 def doctor() -> None:
-    """Show which server serves each language, its state, and how to install a missing one.
+    """Show whether this root is recorded, which agent clients are set up, and which server serves each language.
 
     \b
     lspedit doctor
     """
-    from lspedit.operations.doctor import examine
+    from lspedit.operations.doctor import examine, recording
+    from lspedit.setup.installation import client_states
 
     with open_workspace().calling() as call:
         configuration, findings = call.configuration, examine(call.root, call.configuration)
@@ -63,19 +65,51 @@ def doctor() -> None:
             "trusted": configuration.trusted,
             "state": call.store.folder,
             "configuration": configuration.user_file,
+            "recorded": recording(call),
         }
+        clients = client_states(call.root.path, call.store.conversations.last_heard())
     if wants_json():
-        print_json({"status": "ok", **facts, "ignored": configuration.ignored, "servers": findings})
+        print_json({"status": "ok", **facts, "ignored": configuration.ignored, "clients": clients, "servers": findings})
         return
     lines = [Line(f"{name + ':':15}{fact}") for name, fact in facts.items()]
     if configuration.ignored:
         lines.append(Line(f"Not in force from the project's configuration: {', '.join(configuration.ignored)}", "bad"))
+    lines.append(Line(""))
+    for each in clients:
+        fired = f"hooks last fired {each.last_fired}" if each.last_fired else "hooks never fired"
+        lines.append(Line(f"{each.client:12}{each.setup}; {fired}", "faint" if each.setup == "not set up" else "plain"))
     lines.append(Line(""))
     for finding in findings:
         detail = finding.advice or finding.command
         row = f"{finding.language:12}{finding.server:28}{finding.state:11}{detail}"
         lines.append(Line(row.rstrip(), "faint" if finding.state in ("missing", "spare") else "plain"))
     print_lines(lines)
+
+
+@lspedit.command()
+def watch() -> None:
+    """Keep every saved version of this root's files, until Ctrl-C.
+
+    \b
+    lspedit watch
+    """
+    import contextlib
+    import signal
+    import threading
+
+    from lspedit.documents.recorder import Recorder
+
+    collect_as_usual()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.closing(Recorder(chosen_root().path)) as recorder, contextlib.suppress(KeyboardInterrupt):
+        recorder.catch_up()
+        if recorder.status.startswith(("no", "only")):
+            raise Refusal("invalid", f"{recorder.root.path} cannot be recorded whole ({recorder.status}).")
+        print_lines([Line(f"Recording {recorder.root.path}{recorder.status.removeprefix('yes')}. Ctrl-C ends it.")])
+        try:
+            recorder.follow(threading.Event())
+        finally:
+            recorder.catch_up()
 
 
 @lspedit.command()

@@ -1,6 +1,7 @@
 """The versions of a file that git has committed. Without git there are none."""
 
 import os
+import re
 from contextlib import suppress
 from itertools import pairwise
 
@@ -17,12 +18,32 @@ _CURRENT = ("HEAD", "MERGE_HEAD", ":2", ":3")
 _REFLOG_ENTRIES = 20
 
 
-def committed(snapshot: Snapshot, paths: list[str]) -> dict[str, list[Document]]:
-    """For each file, its version in the current commit and in whatever is being merged into that."""
+def committed(snapshot: Snapshot, paths: list[str], since: float | None = None) -> dict[str, list[Document]]:
+    """For each file, its version in the current commit and in whatever is being merged into that.
+
+    With `since`, the one that was current at that time comes first, and those in later commits and stashes count too.
+    """
     found: dict[str, list[Document]] = {path: [] for path in paths}
     for folder, inside in _by_work_tree(snapshot, paths).items():
-        found |= _versions(snapshot, folder, inside, _CURRENT)
+        found |= _versions(snapshot, folder, inside, (*(_commits_since(folder, since) if since else ()), *_CURRENT))
     return found
+
+
+def _commits_since(top: str, since: float) -> list[str]:
+    """Git's logs are asked only if they have been written to, which most commands do not do."""
+    commits = []
+    for name, log in (("HEAD", "HEAD"), ("stash", "refs/stash")):
+        with suppress(OSError):
+            if os.path.isfile(f"{top}/.git") or os.path.getmtime(f"{top}/.git/logs/{log}") >= since - 1:
+                answer = git.run(top, "log", "-g", f"-{_REFLOG_ENTRIES}", "--date=unix", "--format=%H %gd", name, "--")
+                entries = re.findall(r"(\w+) \S*@\{(\d+)", (answer or b"").decode(errors="replace"))
+                later = [commit for commit, when in entries if int(when) >= int(since)]
+                if name == "HEAD":
+                    commits += [commit for commit, _ in reversed(entries[: len(later) + 1])]
+                else:
+                    # A stash's third parent holds the untracked files.
+                    commits += [commit + parent for commit in later for parent in ("", "^3")]
+    return list(dict.fromkeys(commits))
 
 
 def since_checkout(snapshot: Snapshot, path: str) -> list[Document]:
@@ -38,6 +59,11 @@ def since_checkout(snapshot: Snapshot, path: str) -> list[Document]:
             commits.append(previous)
         return _versions(snapshot, folder, [path], tuple(reversed(commits)))[path]
     return []
+
+
+def is_among(document: Document, versions: list[Document]) -> bool:
+    """Git may convert line endings."""
+    return any(each == document or each.text.splitlines() == document.text.splitlines() for each in versions)
 
 
 def uncommitted_lines(document: Document, versions: list[Document]) -> Coverage:

@@ -94,7 +94,7 @@ def protection(
         reason = f"belongs to {tool}. Use the {tool} command"
     elif parts[-1] in _LOCK_FILES and not restores:
         reason = f"is a lock file. Edit the manifest and run `{_LOCK_FILES[parts[-1]]}`"
-    elif installed := _installer(configuration.root, parts[:-1]):
+    elif installed := installer(configuration.root, parts[:-1]):
         reason = f"is in the dependency folder {installed[0]}. Change the dependency with {installed[1]}"
     elif is_generated(path, document) and not restores:
         reason = "is generated. Edit its source and run the generator again"
@@ -107,7 +107,8 @@ def protection(
     return f"{path} {reason}. (The user can add it to `release` in lspedit's configuration.)"
 
 
-def _installer(root: str, folders: list[str]) -> tuple[str, str] | None:
+def installer(root: str, folders: list[str]) -> tuple[str, str] | None:
+    """The outermost dependency folder on a path, and the tool that fills it."""
     for name in folders:
         root = f"{root}/{name}"
         if name in DEPENDENCY_FOLDERS:

@@ -3,6 +3,7 @@
 import os
 
 from lspedit.results import Refusal
+from lspedit.system.places import project_folder
 
 
 class Root:
@@ -48,14 +49,6 @@ def _real(path: str | os.PathLike[str]) -> str:
 
 def default_root(start: str = ".") -> str:
     """The enclosing git work tree, else the folder itself, but never the home folder or `/`."""
-    start = folder = _real(start)
-    home = os.path.realpath(os.path.expanduser("~"))
-    while folder not in (home, os.path.dirname(folder)):
-        if os.path.exists(os.path.join(folder, ".git")):
-            return folder
-        folder = os.path.dirname(folder)
-    if start == folder:
-        raise Refusal(
-            "invalid", f"{start} is too wide to be the root. Enter a project's folder, or name one with --root."
-        )
-    return start
+    if folder := project_folder(start := _real(start)):
+        return folder
+    raise Refusal("invalid", f"{start} is too wide to be the root. Enter a project's folder, or name one with --root.")

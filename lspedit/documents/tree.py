@@ -44,7 +44,7 @@ class Tree:
 
     def stamps(self) -> dict[str, Stamp]:
         """Each file with a value that changes when the file does. The same object while nothing has changed."""
-        changed = self._watch.changed_files() if self._watch else None
+        changed = self._watch.changed_paths() if self._watch else None
         if self._stamps is None or changed is None or self._needs_walk(changed):
             # A process that looks only once would gain nothing from a watch.
             if self._stamps is not None and not (self._watch and self._watch.is_whole):
@@ -60,7 +60,7 @@ class Tree:
 
     def _needs_walk(self, changed: set[str]) -> bool:
         return self._index not in (None, self._index_now()) or any(
-            name in _SHAPES_THE_WALK or folder + slash not in self._walked_folders
+            not name or name in _SHAPES_THE_WALK or folder + slash not in self._walked_folders
             for folder, slash, name in (path.rpartition("/") for path in changed)
         )
 

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import mcp_types as types
+import msgspec
 from mcp import MCPError
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -18,6 +19,7 @@ from mcp.server.stdio import stdio_server
 
 from lspedit.answers import AnswerLimit
 from lspedit.arguments import OPERATIONS, Changing
+from lspedit.hooks.relay import Relay
 from lspedit.lsp.uris import canonical
 from lspedit.mcp.pipes import Pipes
 from lspedit.mcp.roots import root_for
@@ -26,10 +28,13 @@ from lspedit.mcp.teaching import instructions
 from lspedit.operations.workspace import Workspace
 from lspedit.progress import Progress
 from lspedit.results import Refusal, Result
+from lspedit.service.recording import Recording
 from lspedit.version import __version__
 
 _HEAVY_CALL_SECONDS = 0.04
 _ROOTS_SECONDS = 3
+# The client's hooks call it. It is not listed, so the model does not see it.
+_HOOK_TOOL = "hook"
 # Gemini CLI adds this to the schema of every tool, and then sends it.
 _CLIENTS_OWN_FIELDS = ("wait_for_previous",)
 # Otherwise Claude Code shows only a tool's name until the model searches for it.
@@ -55,13 +60,29 @@ def tools() -> list[types.Tool]:
 class _Door:
     def __init__(self, root: str | None, as_json: bool) -> None:
         self._as_json, self._limit = as_json, AnswerLimit(as_json)
+        self._recordings: dict[str, Recording] = {}
         self.workspace = self._opened(root) if root else None
         """Without a root, it is opened at the first call, when the client can be asked for its folders."""
         # One worker keeps calls in their order, and leaves the loop free for progress and cancellation.
         self._worker, self._opening = ThreadPoolExecutor(max_workers=1), asyncio.Lock()
+        # A hook must not wait behind a rename.
+        self._hook_worker, self._relay = ThreadPoolExecutor(max_workers=1), Relay(is_lasting=True)
+        if not root:
+            with contextlib.suppress(Refusal):
+                self._record(root_for([]))
 
     def _opened(self, root: str) -> Workspace:
-        return Workspace(root, door="mcp", limit=self._limit)
+        workspace = Workspace(root, door="mcp", limit=self._limit)
+        self._record(workspace.root.path)
+        return workspace
+
+    def _record(self, root: str) -> None:
+        self._recordings[root] = self._recordings.get(root) or Recording(root)
+
+    def close(self) -> None:
+        for each in (*self._recordings.values(), self._relay, self.workspace):
+            if each:
+                each.close()
 
     async def list_tools(self, _context: ServerRequestContext[Any], _page: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools())
@@ -70,6 +91,10 @@ class _Door:
         self, context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         loop, steps = asyncio.get_running_loop(), itertools.count(1)
+        if call.name == _HOOK_TOOL:
+            payload = msgspec.json.encode(call.arguments)
+            answer = await loop.run_in_executor(self._hook_worker, self._relay.answer, payload)
+            return types.CallToolResult(content=[types.TextContent(text=answer.decode() or "{}")])
 
         def show(message: str) -> None:
             asyncio.run_coroutine_threadsafe(context.session.report_progress(next(steps), message=message), loop)
@@ -131,5 +156,4 @@ def serve(root: str | None, as_json: bool) -> None:
     try:
         asyncio.run(run())
     finally:
-        if door.workspace:
-            door.workspace.close()
+        door.close()

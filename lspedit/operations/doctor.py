@@ -1,4 +1,4 @@
-"""Which server serves which language, in what state, and how to install one that is missing."""
+"""Which server serves which language, how to install one that is missing, and whether the root is recorded."""
 
 import shlex
 from typing import Literal
@@ -8,6 +8,7 @@ from msgspec import Struct
 from lspedit.documents.root import Root
 from lspedit.lsp.catalog import ServerSpec, install_hint, is_companion, names_for, servers_for, spec_for
 from lspedit.lsp.programs import refuse_if_barred
+from lspedit.pipeline.call import Call
 from lspedit.results import Refusal
 from lspedit.service.client import running_servers
 from lspedit.settings.configuration import Configuration
@@ -53,3 +54,11 @@ def _why_barred(spec: ServerSpec) -> str | None:
     except Refusal as refusal:
         return refusal.message
     return None
+
+
+def recording(call: Call) -> str:
+    """Whether the root is being recorded, by any process."""
+    if not call.configuration.record:
+        return f"no: `record` is false in {call.configuration.user_file}"
+    said = sorted(filter(None, call.store.locks.announcements(call.root.path)))
+    return said[-1] if said else "no: no agent, editor or `lspedit watch` is at work on it"

@@ -115,6 +115,7 @@ class Proxy:
         self._editor.fail_all("The editor has left.")
         self._handlers.finish()
         self._operations.close()
+        self._folders.close()
         self._editor.flush(seconds=1)
 
     def _take(self, message: Incoming, body: bytes) -> None:

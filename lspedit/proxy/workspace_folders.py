@@ -11,6 +11,7 @@ from lspedit.lsp.uris import canonical, path_of, uri_of
 from lspedit.operations.workspace import Workspace
 from lspedit.proxy.editor import Editor
 from lspedit.results import EDITOR, Refusal
+from lspedit.service.recording import Recording
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
@@ -22,6 +23,7 @@ class Folders:
         self._spellings: dict[str, str] = {}
         self._editor = editor
         self._commands = commands
+        self._recordings: dict[str, Recording] = {}
 
     def adopt(self, init_params: Json) -> None:
         named = init_params.get("workspaceFolders") or (
@@ -30,12 +32,26 @@ class Folders:
         self.change(named, [])
         if not self.roots and init_params.get("rootPath"):
             self.roots = [os.path.realpath(init_params["rootPath"])]
+            self._record(self.roots)
 
     def change(self, added: Iterable[Json], removed: Iterable[Json]) -> None:
         gone = {canonical(folder["uri"]) for folder in removed}
         new = {os.path.realpath(path): path for folder in added if (path := path_of(folder["uri"]))}
         self._spellings |= new
         self.roots = list(dict.fromkeys([*(root for root in self.roots if root not in gone), *new]))
+        self._record(self.roots)
+
+    def note_save(self, path: str) -> None:
+        if (root := self.folder_of(path)) in self._recordings:
+            self._recordings[root].saved_in_editor(os.path.relpath(path, root))
+
+    def close(self) -> None:
+        self._record([])
+
+    def _record(self, roots: list[str]) -> None:
+        for root in self._recordings.keys() - roots:
+            self._recordings.pop(root).close()
+        self._recordings |= {root: Recording(root) for root in roots if root not in self._recordings}
 
     def folder_of(self, path: str) -> str | None:
         """The innermost workspace folder that holds a canonical path."""

@@ -16,7 +16,7 @@ from lspedit.lsp.waiting import Deadline
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.service import protocol
-from lspedit.service.discovery import connect_to_service, socket_paths
+from lspedit.service.discovery import SESSIONS, STATUS, STOP, connect_to_service, shares_service, socket_paths
 from lspedit.service.protocol import CloseSession, OpenSession, ProgressReport, Refused, SessionCall
 from lspedit.settings.configuration import Configuration
 from lspedit.settings.folders import state_folder
@@ -33,7 +33,7 @@ class SharedServers(Servers):
 
     def __init__(self, root: str, configuration: Configuration, commands: Sequence[Sequence[str]] = ()) -> None:
         super().__init__(root, configuration, commands)
-        self._shares = os.environ.get("LSPEDIT_NO_DAEMON", "0") in ("", "0")
+        self._shares = shares_service()
         self._idle: deque[_RemoteSession] = deque()
 
     @contextlib.contextmanager
@@ -81,7 +81,7 @@ class _RemoteSession(Session):
     """A session in the service. It can be opened again, which spares sending the listing and the texts anew."""
 
     def __init__(self, root: str) -> None:
-        self.channel = connect_to_service(state_folder(), root, protocol.SESSIONS)
+        self.channel = connect_to_service(state_folder(), root, SESSIONS)
         self._texts = protocol.SentTexts()
         self._listing: Listing = {}
         self._unsent: dict[str, Document | None] = {}
@@ -155,10 +155,10 @@ def _answers(root: str, topic: bytes) -> Iterator[bytes]:
 
 
 def running_servers(root: str) -> list[Status]:
-    answers = filter(None, _answers(root, protocol.STATUS))
+    answers = filter(None, _answers(root, STATUS))
     return [status for answer in answers for status in msgspec.msgpack.decode(answer, type=list[Status])]
 
 
 def stop_service(root: str) -> bool:
     """End a root's services and their servers, and say whether any ran."""
-    return bool(list(_answers(root, protocol.STOP)))
+    return bool(list(_answers(root, STOP)))

@@ -10,13 +10,21 @@ from _blake2 import blake2b
 from lspedit.system.sockets import Channel, connect
 from lspedit.version import __version__
 
-_ENTRY = "lspedit.service.server"
+SESSIONS, STATUS, STOP, RECORD, HOOKS = b"sessions", b"status", b"stop", b"record", b"hooks"
+"""The topics, one of which is a connection's first frame."""
+
+_ENTRY = "lspedit.background"
 # Variables that change what a server finds. The rest, such as a terminal's, must not cost a second server.
 _ENVIRONMENT = (
     "PATH", "HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "TY_", "RUFF_", "NODE_",
     "GO", "CGO_", "CARGO", "RUST", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "JAVA_HOME",
+    "LSPEDIT_CONFIG", "XDG_CONFIG_HOME",
 )  # fmt: skip
 _STALLED_SECONDS = 30
+
+
+def shares_service() -> bool:
+    return os.environ.get("LSPEDIT_NO_DAEMON", "0") in ("", "0")
 
 
 def _digest(*parts: object) -> str:

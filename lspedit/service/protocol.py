@@ -14,8 +14,6 @@ from lspedit.lsp.catalog import ServerSpec
 from lspedit.results import Code
 from lspedit.text.document import Document
 
-SESSIONS, STATUS, STOP = b"sessions", b"status", b"stop"
-
 Method = Literal["request_all", "diagnostics", "edits_of_command"]
 Texts = dict[str, bytes | bool | None]
 """True stands for the text that was sent last, and None for a file that is gone."""

@@ -1,15 +1,12 @@
-"""The background service: one process for each root, which keeps its language servers running between commands.
+"""The background service: one process for each root, which keeps its language servers and its recorder running.
 
 `lspedit callers` connects to the service's socket, sends the topic `sessions`, and then uses a server that an earlier
 command has warmed up. Each connection has a thread of its own, so a client that stalls holds up only itself.
 To add a topic, put a function in `Service.handlers`: it gets the channel, which is closed when it returns.
-
-Run as `python -m lspedit.service.server ROOT SOCKET`.
 """
 
 import contextlib
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -22,9 +19,10 @@ from lspedit.lsp.waiting import Deadline
 from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.service import protocol
+from lspedit.service.discovery import RECORD, SESSIONS, STATUS, STOP
 from lspedit.service.protocol import CloseSession, OpenSession, ProgressReport, Refused, Returned, encode
+from lspedit.service.recording import Recorders
 from lspedit.settings.folders import private_folder
-from lspedit.system.processes import report_started
 from lspedit.system.sockets import Channel, Listener
 
 _IDLE_CHECK_SECONDS = 2
@@ -36,28 +34,44 @@ class Service:
         private_folder(os.path.dirname(socket_path))
         self.root = root
         self.handlers: dict[bytes, Callable[[Channel], None]] = {
-            protocol.SESSIONS: self._serve_sessions,
-            protocol.STATUS: lambda channel: channel.send(encode(self._pool.statuses())),
-            protocol.STOP: self._stop,
+            SESSIONS: self._serve_sessions,
+            STATUS: lambda channel: channel.send(encode(self._pool.statuses())),
+            STOP: self._stop,
+            RECORD: self._serve_recording,
         }
         self._listener = Listener(socket_path)
         self._pool = Pool(root)
+        self.recorders = Recorders()
+        self._holders: set[Channel] = set()
         self._last_use = time.monotonic()
 
     def run(self) -> None:
-        """Serve until the service is idle for long, or its socket or its root is gone."""
+        """Serve until the service is idle for long and records for nobody, or its socket or its root is gone."""
         while self._listener.is_reachable() and os.path.isdir(self.root):
             if channel := self._listener.accept(_IDLE_CHECK_SECONDS):
-                self._last_use = time.monotonic()
+                self.note_use()
                 threading.Thread(target=self._dispatch, args=(channel,), daemon=True).start()
             elif time.monotonic() - self._last_use > limits.SERVICE_IDLE_SECONDS:
-                break
+                if not self._holders:
+                    break
+                self._pool.close()
         self.close()
+
+    def note_use(self) -> None:
+        self._last_use = time.monotonic()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
             self._listener.unlink()
         self._pool.close()
+        self.recorders.close()
+
+    def _serve_recording(self, channel: Channel) -> None:
+        self._holders.add(channel)
+        try:
+            self.recorders.serve(self.root, channel)
+        finally:
+            self._holders.discard(channel)
 
     def _dispatch(self, channel: Channel) -> None:
         with channel, contextlib.suppress(OSError):
@@ -75,7 +89,7 @@ class Service:
         with contextlib.ExitStack() as current:
             while True:
                 request = protocol.decode_request(channel.receive())
-                self._last_use = time.monotonic()
+                self.note_use()
                 if isinstance(request, CloseSession):
                     current.close()
                     continue
@@ -110,9 +124,3 @@ class _ClientProgress(Progress):
         """A client says nothing while it waits for an answer, so anything readable means that it has hung up."""
         if self._channel.is_readable():
             raise ConnectionResetError
-
-
-if __name__ == "__main__":
-    service = Service(*sys.argv[1:])
-    report_started()
-    service.run()

@@ -9,15 +9,15 @@ from msgspec import Meta, Struct
 
 from lspedit.limits import MEGABYTE
 from lspedit.results import Refusal
-from lspedit.settings.folders import user_configuration_file
 from lspedit.settings.globs import matches
 from lspedit.settings.trust import is_trusted
+from lspedit.system.places import user_configuration_file
 
 PROJECT_FILES = ("lspedit.toml", ".lspedit.toml")
 # Neither of these can run code or lift a guard.
 _SAFE_WHEN_UNTRUSTED = ("encodings", "protect")
-# One store serves every project, so no project may shrink it.
-_USER_ONLY = ("history",)
+# One store serves every project, so no project may shrink it. Nor may one decide what is kept of the user's work.
+_USER_ONLY = ("history", "record")
 
 
 class History(Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,6 +46,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     release: list[str] = []
     encodings: dict[str, str] = {}
     history: History = History()
+    record: bool = True
     servers: dict[str, Server] = {}
     languages: dict[str, LanguageChoice] = {}
 

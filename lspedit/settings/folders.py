@@ -3,15 +3,7 @@
 import os
 
 from lspedit.results import STATE_ADVICE, Refusal
-
-
-def state_path() -> str:
-    """Where the history, trust and sockets are kept."""
-    if named := os.environ.get("LSPEDIT_STATE_DIR"):
-        return named
-    import platformdirs
-
-    return platformdirs.user_state_dir("lspedit", appauthor=False)
+from lspedit.system.places import state_path
 
 
 def state_folder() -> str:
@@ -28,11 +20,3 @@ def private_folder(folder: str) -> str:
     except OSError as error:
         raise Refusal("io", f"lspedit cannot keep its state in {folder}: {error.strerror}. {STATE_ADVICE}") from error
     return folder
-
-
-def user_configuration_file() -> str:
-    if named := os.environ.get("LSPEDIT_CONFIG"):
-        return os.path.abspath(named)
-    import platformdirs
-
-    return os.path.join(platformdirs.user_config_dir("lspedit", appauthor=False), "config.toml")

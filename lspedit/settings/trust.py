@@ -4,8 +4,9 @@ import contextlib
 import os
 from hashlib import sha256
 
-from lspedit.settings.folders import private_folder, state_folder, state_path
+from lspedit.settings.folders import private_folder, state_folder
 from lspedit.system.locks import open_privately
+from lspedit.system.places import state_path
 
 _FOLDER = "trusted"
 

@@ -24,7 +24,10 @@ class Conversations:
         return row[0] if row else None
 
     def heard_from(self, author: str, client: str, root: str) -> None:
-        query = "INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?)"
+        query = (
+            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT DO UPDATE SET root = ?3, time = ?4 WHERE root != ?3 OR abs(?4 - time) > 1"
+        )
         self._database.execute(query, [author, client, root, time.time()])
 
     def last_heard(self) -> dict[str, float]:
@@ -39,9 +42,6 @@ class Conversations:
     def end(self, author: str, call_id: str) -> ToolCall | None:
         query = "DELETE FROM tool_calls WHERE author = ? AND id = ? RETURNING position, time"
         return next(map(ToolCall._make, self._database.execute(query, [author, call_id]).fetchall()), None)
-
-    def end_all(self, author: str) -> None:
-        self._database.execute("DELETE FROM tool_calls WHERE author = ? AND key IS NOT NULL", [author])
 
     def announced(self, root: str) -> list[tuple[bytes, str]]:
         """The key and the author of each call that is on its way to lspedit."""

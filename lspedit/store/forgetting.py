@@ -62,7 +62,7 @@ def _erase(database: Database, path: str, until: float) -> set[bytes]:
         "DELETE FROM changes WHERE NOT whole AND NOT EXISTS (SELECT 1 FROM change_files WHERE change = number)",
         f"DELETE FROM plans WHERE time <= :time AND id IN (SELECT plan FROM plan_files WHERE {_HERE})",
         *(f"DELETE FROM {table} WHERE {seen}" for table in PATH_TABLES),
-        f"DELETE FROM timeline WHERE {held}",
+        f"DELETE FROM timeline WHERE {held} OR ({_HERE} AND digest IS NULL)",
     ):
         database.execute(statement, values)
     return digests

@@ -42,6 +42,28 @@ class Locks:
     def tree_if_free(self, root: str) -> ExitStack | None:
         return self._try(_tree_files(root))
 
+    def announce(self, root: str) -> FileIO:
+        """A file that `announcements` reads for as long as this process keeps it open."""
+        file = self._open(os.path.join(self._folder, f"{_announcing(root)}{os.urandom(6).hex()}"))
+        _lock(file.fileno(), exclusive=True)
+        return file
+
+    def announcements(self, root: str) -> list[str]:
+        """What living processes have written about a root. The files of the others are removed."""
+        found = []
+        names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
+        for name in (each for each in names if each.startswith(_announcing(root))):
+            with suppress(FileNotFoundError), FileIO(path := os.path.join(self._folder, name)) as file:
+                try:
+                    _lock(file.fileno(), exclusive=False)
+                except (BlockingIOError, PermissionError):
+                    found.append(file.readall().decode())
+                else:
+                    # One that is still empty may be just about to be locked.
+                    if file.read(1):
+                        os.remove(path)
+        return found
+
     def _wait(self, files: Mapping[str, bool]) -> ExitStack:
         for _ in attempts(WAIT_SECONDS):
             if held := self._try(files):
@@ -97,6 +119,10 @@ def attempts(seconds: float) -> Iterator[None]:
 
 def _file_of(folder: str) -> str:
     return str(crc32(os.fsencode(folder)) % _FILES)
+
+
+def _announcing(root: str) -> str:
+    return f"announced-{crc32(os.fsencode(root))}-"
 
 
 def _tree_files(root: str) -> dict[str, bool]:

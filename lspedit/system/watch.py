@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import select
 import struct
 import sys
 import weakref
@@ -34,24 +35,33 @@ class Watch:
         """Watch a folder, whose entries are reported with this prefix."""
         if self.is_whole:
             watch = self._libc.inotify_add_watch(self._descriptor, os.fsencode(absolute), _WATCHED)
+            if watch < 0 and not os.access(absolute, os.R_OK):
+                return
             self._folders[watch] = prefix
             self.is_whole = watch >= 0 and os.stat(absolute).st_dev == self._device
 
-    def changed_files(self) -> set[str] | None:
-        """The files touched since the last call, or None where folders changed or reports were lost."""
+    def wait(self, seconds: float) -> bool:
+        """Whether there is something to report within this time."""
+        poll = select.poll()
+        poll.register(self._descriptor, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
+
+    def changed_paths(self) -> set[str] | None:
+        """What was touched since the last call, folders with a final slash. None where reports were lost."""
         changed: set[str] = set()
-        folders_changed = False
+        has_gap = False
         while self.is_whole:
             try:
                 events, offset = os.read(self._descriptor, 1 << 16), 0
             except BlockingIOError:
-                return None if folders_changed else changed
+                return None if has_gap else changed
             while offset < len(events):
                 watch, mask, _, length = _EVENT.unpack_from(events, offset)
                 offset += _EVENT.size + length
                 name = os.fsdecode(events[offset - length : offset].rstrip(b"\0"))
-                if mask & (_IS_FOLDER | _OVERFLOW | _UNMOUNT | _SELF):
-                    folders_changed = folders_changed or name != "__pycache__"
-                elif name:
-                    changed.add(self._folders[watch] + name)
+                # The folder above reports that one has gone, unless it is the root.
+                if mask & (_OVERFLOW | _UNMOUNT) or (mask & _SELF and not self._folders[watch]):
+                    has_gap = True
+                elif name and name != "__pycache__":
+                    changed.add(self._folders[watch] + name + "/" * bool(mask & _IS_FOLDER))
         return None

@@ -15,8 +15,8 @@ def abridged(items: Sequence[Item], most: int, show: Callable[[Item], str] = str
     return f"{named} and {len(items) - most} more" if len(items) > most else named
 
 
-def listed_lines(rows: Iterable[tuple[int, str]]) -> str:
+def listed_lines(rows: Iterable[tuple[int, str]], most: int = _QUOTES_SHOWN) -> str:
     """Numbered texts, each on a line of its own below a message."""
     lines = [f"\n  line {line}: {text[:_QUOTE_LENGTH]}{'…' * (len(text) > _QUOTE_LENGTH)}" for line, text in rows]
-    more = f"\n  and {len(lines) - _QUOTES_SHOWN} more" if len(lines) > _QUOTES_SHOWN else ""
-    return "".join(lines[:_QUOTES_SHOWN]) + more
+    more = f"\n  and {len(lines) - most} more" if len(lines) > most else ""
+    return "".join(lines[:most]) + more

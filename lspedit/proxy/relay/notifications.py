@@ -120,6 +120,8 @@ class Notifications:
     def _did_save(self, message: Incoming, body: bytes) -> None:
         if buffer := self._mirror.buffers.get(message.uri or ""):
             self._mirror.declare(buffer, unsaved=False)
+            if buffer.path:
+                self._folders.note_save(buffer.path)
             for backend in self._backends.of(buffer.uri):
                 backend.copies.save(buffer.current, frames.decode(body)["params"])
 

@@ -1,0 +1,80 @@
+"""Finds the uncommitted work of others that a shell command has removed, and words that for the agent."""
+
+from collections.abc import Callable, Iterator
+
+from lspedit.documents.committed import is_among
+from lspedit.documents.protection import protection
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.overwrite import described
+from lspedit.text import reverts
+from lspedit.text.change import Change, FileChange
+from lspedit.text.diff import between, changed_lines
+from lspedit.text.document import EMPTY, Document
+from lspedit.text.foreign import ForeignSpan, cut_to, dropped, followed
+from lspedit.text.marks import Marks
+from lspedit.text.wording import abridged, listed_lines
+from lspedit.text.words import WORD
+
+_VERSIONS_FOLLOWED = 20
+_FILES_QUOTED, _LINES_QUOTED = 5, 3
+
+
+def lost_work(
+    call: Call, file: FileChange, change: Change, in_git: Callable[[str], list[Document]]
+) -> list[tuple[int, str]]:
+    """The uncommitted work of others that a command removed from a file. Changing a word of it is no removal."""
+    if not (document := file.before) or protection(file.path, document, call.configuration):
+        return []
+    if is_among(document, versions := in_git(file.path)):
+        return []
+    marks = _uncommitted_work(call, file.path, document, versions[0] if versions else EMPTY)
+    added = [each for each in marks.added if each.author != call.author]
+    revised = [each for each in marks.revised if each.author != call.author]
+    gone = dropped(added, file, change.files)
+    lines = {line for span in gone for line in range(document.line_at(span.start), document.line_at(span.end) + 1)}
+    stretches = ((document.line_start(line), document.line_start(line + 1)) for line in sorted(lines))
+    mostly = [
+        span
+        for stretch in stretches
+        if 2 * _words_in(document, cut_to(gone, *stretch)) > _words_in(document, cut_to(added, *stretch))
+        for span in cut_to(added, *stretch)
+    ]
+    return list(described(document, mostly, reverts.reverted(revised, file)))
+
+
+def _words_in(document: Document, spans: list[ForeignSpan]) -> int:
+    return sum(len(WORD.findall(document.data, span.start, span.end)) for span in spans)
+
+
+def _uncommitted_work(call: Call, path: str, document: Document, base: Document) -> Marks:
+    """All in which a version differs from the committed one, each part under whoever brought it in."""
+    periods = [each for each in call.store.timeline.periods(call.root.absolute(path)) if not each.unsaved]
+    newest = next((index for index, each in enumerate(periods) if each.digest == document.digest), 0)
+    makers = {each.digest: each.author for each in periods}
+    marks, earlier = Marks(), base
+    for period in reversed(periods[newest : newest + _VERSIONS_FOLLOWED]):
+        if version := period.digest and call.store.versions.get(period.digest):
+            step, author, earlier = between(path, earlier, version), makers[period.digest], version
+            revised = sorted(reverts.carried(marks.revised, step) + reverts.revisions(step, author))
+            marks = Marks() if version == base else Marks(followed(marks.added, step, author), revised)
+    hunks = changed_lines(base, document)
+    stretches = [(document.line_start(hunk.new_start), document.line_start(hunk.new_end)) for hunk in hunks]
+    return Marks(
+        [span for stretch in stretches for span in cut_to(marks.added, *stretch)],
+        [each for each in marks.revised if any(start <= each.start <= end for start, end in stretches)],
+    )
+
+
+def loss_report(lost: dict[str, list[tuple[int, str]]], change_id: str) -> str:
+    def parts() -> Iterator[str]:
+        yield "lspedit: this command removed uncommitted work that was not yours."
+        for path in list(lost)[:_FILES_QUOTED]:
+            yield f"{path}:{listed_lines(lost[path], _LINES_QUOTED)}"
+        if others := list(lost)[_FILES_QUOTED:]:
+            yield f"Also in {abridged(others, 20)}."
+        yield (
+            f"Unless the user asked for that, undo {change_id} (lspedit's `undo` tool, or `lspedit undo {change_id}`), "
+            "and tell them."
+        )
+
+    return "\n".join(parts())

@@ -1,0 +1,179 @@
+"""Reads a shell command for the files that it names and may change, without running any of it.
+
+    read_command("cd docs && sed -i s/a/b/ 'my notes.md' > ../log", "/shop").named
+
+gives /shop/docs/s/a/b, /shop/docs/my notes.md and /shop/log. Only a program knows which of its arguments are paths,
+so every one that could be is listed, whether or not it exists. A word that holds a variable is left out.
+"""
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from lspedit.hooks.events import Patch
+from lspedit.hooks.intent import paths_of
+from lspedit.text.document import Document
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_SHELLS = re.compile(r"(ba|da|z|k)?sh")
+_INTERPRETERS = re.compile(r"python[\d.]*|node|perl|ruby")
+_STRING_LITERAL = re.compile(r"""(["'])([^"'\n]+)\1""")
+_WORDS = ("word", "number", "raw_string", "string", "concatenation")
+_LONGEST_PATH = 4096
+# A program that is in none of these lists may write anywhere.
+_GIT = r"git (?:-[Cc] \S+ |-\S+ )*"
+_ONLY_READS = re.compile(
+    r"(?:cat|cd|cut|date|diff|du|echo|[ef]?grep|false|file|head|jq|ls|nl|printf|pwd|rg|sed|sleep|stat|tail|test|tr|tree"
+    rf"|true|wc|which|find(?!.* -(?:delete|exec|ok|fp))|{_GIT}(?:add|blame|diff|grep|log|ls-files|show|status))(?: |$)",
+    re.DOTALL,
+)
+_WRITES_ITS_ARGUMENTS = re.compile(
+    rf"(?:cp|mkdir|mv|rm|rmdir|tee|touch|truncate|unlink|{_GIT}(?:mv|rm)) |(?:sed|perl) (?:.* )?(?:-\w*i|--in-place)",
+    re.DOTALL,
+)
+_RESTORES = re.compile(rf"{_GIT}(?:checkout|clean|merge|pull|rebase|reset|restore|revert|stash|switch)\b")
+_PATCH_COMMAND = re.compile(
+    r"""\s*(?:cd\s+(?P<folder>'[^']*'|"[^"]*"|[^\s&;]+)\s*&&\s*)?apply_?patch\s*<<-?\s*(['"]?)(?P<end>\w+)\2\s*\n"""
+    r"(?P<text>.*)\n(?P=end)\s*",
+    re.DOTALL,
+)
+
+
+def patch_in(command: str, cwd: str) -> Patch | None:
+    """The patch of a command that is `apply_patch <<EOF` and no more, perhaps after a `cd`. Codex applies it itself."""
+    if not (found := _PATCH_COMMAND.fullmatch(command)):
+        return None
+    folder = os.path.join(cwd, *shlex.split(found["folder"] or ""))
+    return Patch(found["text"].strip(), os.path.normpath(folder))
+
+
+class Command:
+    """What can be told from a command's text. Paths are absolute, of files and folders."""
+
+    def __init__(self) -> None:
+        self.named: list[str] = []
+        self.targets: set[str] = set()
+        """What it redirects to, or hands to a program that is known to write its arguments."""
+        self.restores = False
+        """It has git bring back or remove files."""
+        self.may_write_anywhere = False
+
+
+def read_command(text: str, cwd: str) -> Command:
+    """Globs are expanded as the disk stands now."""
+    command = Command()
+    paths = map(os.path.normpath, _Shell(cwd, command).script(text))
+    command.named = [path for path in dict.fromkeys(paths) if len(path) < _LONGEST_PATH and "\0" not in path]
+    return command
+
+
+class _Shell:
+    """Follows the commands in their order, to know the folder that each runs in."""
+
+    def __init__(self, cwd: str, command: Command) -> None:
+        self.cwd, self.command = cwd, command
+        self.program = ""
+
+    def script(self, text: str) -> Iterator[str]:
+        from lspedit.syntax.parsing import parse
+
+        parsed = parse("command.sh", Document(text.encode()))
+        self.command.may_write_anywhere |= not parsed or parsed.root.has_error
+        return self.paths(parsed.root) if parsed else iter(())
+
+    def paths(self, root: "Node") -> Iterator[str]:
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            if node is not root and node.type in ("subshell", "command_substitution", "process_substitution"):
+                yield from _Shell(self.cwd, self.command).paths(node)
+                continue
+            if node.type == "command":
+                yield from self._command(node)
+            elif node.type == "file_redirect":
+                words = node.children_by_field_name("destination")
+                is_output = any(">" in child.type for child in node.children)
+                yield from self._written(words) if is_output else self._expanded(words)
+            elif node.type == "for_statement":
+                yield from self._expanded(node.children_by_field_name("value"))
+            elif node.type == "heredoc_redirect":
+                # The body is for the command before the `<<`, though others may stand between the two.
+                bodies = [_text(child) for child in node.children if child.type == "heredoc_body"]
+                yield from self._in_input("".join(bodies))
+            pending += reversed(node.named_children)
+
+    def _command(self, node: "Node") -> Iterator[str]:
+        name = node.child_by_field_name("name")
+        program = _literal(name.children[0]) if name and name.children else None
+        self.program = os.path.basename(program or "")
+        arguments = node.children_by_field_name("argument")
+        words = " ".join([self.program, *map(_text, arguments)])
+        if _WRITES_ITS_ARGUMENTS.match(words):
+            yield from self._written(arguments)
+        elif _RESTORES.match(words):
+            self.command.restores = self.command.may_write_anywhere = True
+        elif not _ONLY_READS.match(words):
+            self.command.may_write_anywhere = True
+        if self.program in ("cd", "pushd"):
+            self.cwd = next(self._expanded(arguments), self.cwd)
+        elif self.program not in ("echo", "printf"):
+            takes_code = _SHELLS.fullmatch(self.program) or _INTERPRETERS.fullmatch(self.program)
+            for previous, argument in zip([name, *arguments], arguments, strict=False):
+                is_code = takes_code and previous and re.fullmatch(r"-[a-z]*[ce]", _text(previous))
+                yield from self._in_input(_literal(argument) or "") if is_code else self._expanded([argument])
+
+    def _written(self, words: "list[Node]") -> list[str]:
+        paths = list(self._expanded(words))
+        self.command.targets.update(map(os.path.realpath, (path for path in paths if "\0" not in path)))
+        self.command.may_write_anywhere |= any(_literal(word) is None for word in words)
+        return paths
+
+    def _in_input(self, text: str) -> Iterator[str]:
+        """What the current program's code or patch names. Any other input is data."""
+        if _SHELLS.fullmatch(self.program):
+            yield from _Shell(self.cwd, self.command).script(text)
+        elif _INTERPRETERS.fullmatch(self.program):
+            yield from (os.path.join(self.cwd, found[2]) for found in _STRING_LITERAL.finditer(text))
+        elif self.program in ("apply_patch", "applypatch"):
+            yield from paths_of(Patch(text, self.cwd))
+
+    def _expanded(self, words: "list[Node]") -> Iterator[str]:
+        for node in words:
+            word = _literal(node) or ""
+            if word.startswith("-"):
+                word = word.partition("=")[2]
+            if not word or "\n" in word or node.type == "number":
+                continue
+            unquoted = "".join(_text(part) for part in (node, *node.children) if part.type == "word")
+            if unquoted.startswith("~"):
+                word = os.path.expanduser(word)
+            for choice in _brace_choices(word) if "{" in unquoted else [word]:
+                matches = glob.glob(choice, root_dir=self.cwd) if re.search(r"[*?[]", unquoted) else []
+                yield from (os.path.join(self.cwd, match) for match in sorted(matches) or [choice])
+
+
+def _brace_choices(word: str) -> list[str]:
+    """`a.{c,h}` as `a.c` and `a.h`. Only the first braces, so that the list stays short."""
+    found = re.search(r"\{([^{}]*,[^{}]*)\}", word)
+    return [word[: found.start()] + each + word[found.end() :] for each in found[1].split(",")] if found else [word]
+
+
+def _text(node: "Node") -> str:
+    return (node.text or b"").decode()
+
+
+def _literal(node: "Node") -> str | None:
+    """A word without its quotes. None where only running the command would tell what it is."""
+    if node.type not in _WORDS or any(
+        _literal(part) is None for part in node.named_children if part.type != "string_content"
+    ):
+        return None
+    try:
+        return "".join(shlex.split(_text(node)))
+    except ValueError:
+        return None
