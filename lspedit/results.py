@@ -141,7 +141,7 @@ class Refusal(Exception):
     @staticmethod
     def of_all(refusals: Sequence["Refusal"]) -> "Refusal":
         """One refusal that reports them all, under the code of the first."""
-        merged = Refusal(refusals[0].code, "\n".join(dict.fromkeys(each.message for each in refusals)))
+        merged = Refusal(refusals[0].code, "\n".join(dict.fromkeys(each.result.message or "" for each in refusals)))
         for rows in ("files", "callers", "unresolved", "mentions", "problems"):
             if found := [row for each in refusals for row in getattr(each.result, rows) or ()]:
                 setattr(merged.result, rows, found)

@@ -196,7 +196,7 @@ class Recorder:
             named |= set(self._recorded_under(named))
         else:
             named = self._oversize.intersection(named)
-        self._record(islice(named, limits.FILES_PER_CHANGE), configuration, most_bytes=limits.FILE_BYTES)
+        self._record(islice(named, limits.FILES_PER_CHANGE), configuration, are_named=True)
 
     def _survey(self, configuration: Configuration) -> None:
         """Look over the whole tree, and read the files that have changed since this or an earlier recorder did."""
@@ -303,7 +303,7 @@ class Recorder:
         configuration: Configuration,
         *,
         are_new: bool = False,
-        most_bytes: int = limits.RECORDED_FILE_BYTES,
+        are_named: bool = False,
     ) -> None:
         """With `are_new`, a file that has not been looked at before is known to have just come."""
         waiting = iter(paths)
@@ -311,20 +311,20 @@ class Recorder:
             with self._store.transaction():
                 for path in some:
                     if status := self._status(path):
-                        self._record_file(path, status, configuration, are_new, most_bytes)
+                        self._record_file(path, status, configuration, are_new, are_named)
                     else:
                         self._record_absence(path)
 
     def _record_file(
-        self, path: str, status: os.stat_result, configuration: Configuration, is_new: bool, most_bytes: int
+        self, path: str, status: os.stat_result, configuration: Configuration, is_new: bool, is_named: bool
     ) -> None:
         absolute, timeline, read_at = self.root.absolute(path), self._store.timeline, time.time()
-        is_new = path not in self._stamps and (
-            is_new or status.st_ctime > (self._caught_up or read_at) - _SETTLING_SECONDS
-        )
+        last_look = (self._caught_up or read_at) - _SETTLING_SECONDS
+        is_recent = status.st_ctime > last_look
+        is_new = path not in self._stamps and (is_new or is_recent or self._came_with_a_folder(path, last_look))
         self._stamps[path] = _stamp(path, status)
         (self._oversize.add if status.st_size > limits.RECORDED_FILE_BYTES else self._oversize.discard)(path)
-        if status.st_size > most_bytes or is_private(path, configuration):
+        if (path in self._oversize and not is_named) or is_private(path, configuration):
             return
         try:
             raw = read_bytes(absolute, path)
@@ -334,7 +334,8 @@ class Recorder:
             return
         if self._caught_up and self._holds_back(path, document, status.st_ctime):
             return
-        since = status.st_ctime
+        # A file that has come along with its folder keeps its old times.
+        since = read_at if is_new and status.st_ctime <= (self._caught_up or 0) else status.st_ctime
         if not timeline.newest(absolute):
             if is_new and self._caught_up:
                 timeline.met(absolute, None, read_at, "saved", since=0)
@@ -344,6 +345,14 @@ class Recorder:
         # A file that comes back gets the usual mode, unless another is kept for it.
         if status.st_mode & 0o144 != 0o044:
             self._store.traces.keep_mode(absolute, document.digest, stat.S_IMODE(status.st_mode))
+
+    def _came_with_a_folder(self, path: str, last_look: float) -> bool:
+        """Whether a folder above a file is new, as after a move: it has changed, and held no recorded file."""
+        while self._caught_up and (path := os.path.dirname(path)):
+            with contextlib.suppress(OSError):
+                if os.stat(absolute := self.root.absolute(path)).st_ctime > last_look:
+                    return not self._store.timeline.had_files(absolute, last_look)
+        return False
 
     def _record_absence(self, path: str) -> None:
         self._stamps.pop(path, None)

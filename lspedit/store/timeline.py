@@ -130,6 +130,11 @@ class Timeline:
         query = f"SELECT {_COLUMNS} FROM timeline WHERE id IN ({newest})"
         return list(map(Period._make, self._database.execute(query, {"path": path, "moment": moment})))
 
+    def had_files(self, folder: str, moment: float) -> bool:
+        """Whether any file in a folder is known from before a moment."""
+        query = f"SELECT 1 FROM timeline WHERE {under('path')} AND digest IS NOT NULL AND since < :moment LIMIT 1"
+        return bool(self._database.execute(query, {"path": folder, "moment": moment}).fetchone())
+
     def versions(self, path: str, *, with_inside: bool = False) -> Iterator[tuple[Period, int]]:
         """Each version of a file, or also of those in a folder, once, newest first, with its number of lines."""
         where = _HERE if with_inside else "path = :path"

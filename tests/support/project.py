@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from functools import cached_property
 from pathlib import Path
 
@@ -37,8 +38,16 @@ class Project:
         return (self.root / path).read_bytes().decode()
 
     def tree(self):
-        files = (path for path in self.root.rglob("*") if path.is_file())
+        files = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
         return {str(path.relative_to(self.root)): path.read_bytes() for path in files}
+
+    def git(self, script):
+        """Run shell commands that use git, as a person would."""
+        identity = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+        subprocess.run(script, shell=True, cwd=self.root, env=os.environ | identity, check=True, capture_output=True)
+
+    def commit(self):
+        self.git("git init -qb main && git add -A && git commit -qm work")
 
     def tag(self, *paths):
         return self.workspace.read(paths=list(paths), mode="full", budget=10**8).files[-1].tag
@@ -66,3 +75,10 @@ class Project:
 
 def replace(start, end, content):
     return {"op": "replace", "start": start, "end": end, "content": content}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
