@@ -1,5 +1,6 @@
 """Published packages to measure on, fetched with each registry's own client into the git-ignored `.cache/`."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,25 @@ def pypi_sdist(name, version):
 
 def npm_package(name, version):
     return _fetched(f"npm-{name.replace('/', '-')}-{version}", ["npm", "pack", "--silent", f"{name}@{version}"])
+
+
+def pypi_versions(name, first, last):
+    return _between(first, last, [sys.executable, "-m", "pip", "index", "versions", name])
+
+
+def npm_versions(name, first, last):
+    return _between(first, last, ["npm", "view", name, "versions"])
+
+
+def _between(first, last, command):
+    """The final releases that a command lists, from one to another."""
+
+    def key(version):
+        return tuple(map(int, version.split(".")))
+
+    listed = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    versions = set(re.findall(r"(?<![\w.-])\d+(?:\.\d+)+(?![\w.-])", listed))
+    return sorted((each for each in versions if key(first) <= key(each) <= key(last)), key=key)
 
 
 def debian_package(name):

@@ -15,7 +15,7 @@ import re
 import sys
 from collections import Counter
 
-from corpus import npm_package, pypi_wheel
+from corpus import npm_package, npm_versions, pypi_versions, pypi_wheel
 from replay import NOT_SOURCE, line_ops
 from scratch import scratch_folder
 from timing import print_table
@@ -23,13 +23,14 @@ from timing import print_table
 import lspedit
 
 TRIALS = 1000
+# Every release from the first to the last. Django's patch releases are on branches, so its line is listed.
 RELEASES = [
     (pypi_wheel, "django", ["4.1", "4.2", "5.0", "5.1", "5.2"]),
-    (pypi_wheel, "rich", ["13.3.0", "13.4.0", "13.5.0", "13.6.0", "13.7.0", "13.7.1", "13.8.0", "13.8.1", "13.9.0"]),
-    (pypi_wheel, "werkzeug", ["2.3.0", "2.3.4", "2.3.8", "3.0.0", "3.0.1", "3.0.2", "3.0.3", "3.0.4", "3.1.0"]),
-    (pypi_wheel, "sqlalchemy", ["2.0.30", "2.0.31", "2.0.32", "2.0.33", "2.0.35", "2.0.36", "2.0.37", "2.0.38"]),
-    (npm_package, "eslint", [f"9.{minor}.0" for minor in range(8, 23)]),
-    (npm_package, "webpack", [f"5.{minor}.0" for minor in range(88, 99)]),
+    (pypi_wheel, "rich", pypi_versions("rich", "13.0.0", "13.9.4")),
+    (pypi_wheel, "werkzeug", pypi_versions("werkzeug", "2.3.0", "3.1.3")),
+    (pypi_wheel, "sqlalchemy", pypi_versions("sqlalchemy", "2.0.20", "2.0.38")),
+    (npm_package, "eslint", npm_versions("eslint", "9.0.0", "9.22.0")),
+    (npm_package, "webpack", npm_versions("webpack", "5.88.0", "5.98.0")),
 ]
 
 
@@ -55,8 +56,8 @@ def outcome(root, path, oldest, middle, ops):
     with lspedit.Workspace(root) as workspace:
         for content in (oldest, middle):
             file.write_bytes(content)
-            tag = workspace.read(paths=[str(path)], mode="full", budget=10**8).files[0].tag
-        edits = [{"path": str(path), "tag": tag, "ops": ops}]
+            tag = workspace.read(paths=[path], mode="full", budget=10**8).files[0].tag
+        edits = [{"path": path, "tag": tag, "ops": ops}]
         return workspace.call("write", {"edits": edits, "allow": ["rewrite", "syntax", "placeholder"], "dry_run": True})
 
 
@@ -65,9 +66,9 @@ def whole(old, new):
 
 
 def is_layout(old, new):
-    """Only white space, commas, quotes, parentheses or the order of lines differ."""
+    """Only white space, commas, quotes, parentheses, the stars of a comment or the order of lines differ."""
     lines = [sorted(each.split()) for each in (old, new)]
-    signs = [re.sub(rb"[\s,()'\"]", b"", each) for each in (old, new)]
+    signs = [re.sub(rb"[\s,*()'\"]", b"", each) for each in (old, new)]
     return lines[0] == lines[1] or signs[0] == signs[1]
 
 
@@ -76,6 +77,7 @@ def main():
     random.Random(0).shuffle(trials)
     counts = {kind: Counter() for kind in ("stale", "stale, layout only", "honest, by lines", "honest, whole file")}
     with scratch_folder() as folder:
+        (root := folder / "root").mkdir()
         for number, (name, path, oldest, middle, newest) in enumerate(trials):
             stale = "stale, layout only" if is_layout(oldest, middle) else "stale"
             writes = {
@@ -86,11 +88,10 @@ def main():
             for kind, ops in writes.items():
                 if counts[kind].total() < TRIALS:
                     with contextlib.suppress(lspedit.Refusal):
-                        (root := folder / f"{number} {kind}").mkdir()
-                        result = outcome(root, path, oldest, middle, ops)
+                        result = outcome(root, f"{number} {kind}/{path}", oldest, middle, ops)
                         if result.code in (None, "overwrite"):
                             counts[kind][result.code] += 1
-                        if "--show" in sys.argv and (result.code is None) == (kind == "stale"):
+                        if "--show" in sys.argv and result.code == (None if kind == "stale" else "overwrite"):
                             print(f"## {number} {kind}: {name} {path}\n{result.message}")
             if counts["stale"].total() == TRIALS:
                 break

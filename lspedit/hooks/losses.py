@@ -10,10 +10,9 @@ from lspedit.text import reverts
 from lspedit.text.change import Change, FileChange
 from lspedit.text.diff import between, changed_lines
 from lspedit.text.document import EMPTY, Document
-from lspedit.text.foreign import ForeignSpan, cut_to, dropped, followed
+from lspedit.text.foreign import by_line, cut_to, dropped, followed, is_minor_part
 from lspedit.text.marks import Marks
 from lspedit.text.wording import abridged, listed_lines
-from lspedit.text.words import WORD
 
 _VERSIONS_FOLLOWED = 20
 _FILES_QUOTED, _LINES_QUOTED = 5, 3
@@ -30,20 +29,10 @@ def lost_work(
     marks = _uncommitted_work(call, file.path, document, versions[0] if versions else EMPTY)
     added = [each for each in marks.added if each.author != call.author]
     revised = [each for each in marks.revised if each.author != call.author]
-    gone = dropped(added, file, change.files)
-    lines = {line for span in gone for line in range(document.line_at(span.start), document.line_at(span.end) + 1)}
-    stretches = ((document.line_start(line), document.line_start(line + 1)) for line in sorted(lines))
-    mostly = [
-        span
-        for stretch in stretches
-        if 2 * _words_in(document, cut_to(gone, *stretch)) > _words_in(document, cut_to(added, *stretch))
-        for span in cut_to(added, *stretch)
-    ]
+    gone = by_line(document, dropped(added, file, change.files))
+    lines = (line for line, spans in gone.items() if not is_minor_part(document, line, spans, added))
+    mostly = [span for line in lines for span in cut_to(added, document.line_start(line), document.line_end(line))]
     return list(described(document, mostly, reverts.reverted(revised, file)))
-
-
-def _words_in(document: Document, spans: list[ForeignSpan]) -> int:
-    return sum(len(WORD.findall(document.data, span.start, span.end)) for span in spans)
 
 
 def _uncommitted_work(call: Call, path: str, document: Document, base: Document) -> Marks:

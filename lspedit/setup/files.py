@@ -17,7 +17,7 @@ from lspedit.results import Refusal
 from lspedit.setup import jsonc, toml
 from lspedit.setup.clients import Piece
 from lspedit.setup.jsonc import Keys
-from lspedit.text.diff import differences
+from lspedit.text.diff import differences, shared_start
 
 _BOM = "\ufeff"
 _EMPTY_JSON = "{}\n"
@@ -121,13 +121,16 @@ class SettingsFile:
                     self.text = self.text.replace(_EMPTY_JSON, "", 1)
 
     def diff(self) -> Iterator[str]:
-        """Without context, and without lines that only gain or lose a comma: they may hold the user's secrets."""
+        """Without context, and without the rest of a line that gains an entry, which may hold the user's secrets."""
         old, new = ((text or "").splitlines() for text in (self._found_text, self.text))
         without_commas = ([line.replace(",", "") for line in lines] for lines in (old, new))
         for old_start, old_end, new_start, new_end in differences(*without_commas):
             yield f"@@ line {new_start + 1} @@"
-            yield from (f"-{line}" for line in old[old_start:old_end])
-            yield from (f"+{line}" for line in new[new_start:new_end])
+            removed, added = old[old_start:old_end], new[new_start:new_end]
+            if len(removed) == len(added) == 1:
+                removed, added = _only_differing(removed[0], added[0])
+            yield from (f"-{line}" for line in removed)
+            yield from (f"+{line}" for line in added)
 
     def missing_folders(self) -> Iterator[str]:
         folder = self.target
@@ -190,3 +193,11 @@ def _is_our_hook(item: Any) -> bool:
         and (handler.get("server") == "lspedit" or _RUNS_HOOK.search(str(handler.get("command"))))
         for handler in handlers
     )
+
+
+def _only_differing(old: str, new: str) -> tuple[list[str], list[str]]:
+    head = shared_start(was := old.encode(), now := new.encode())
+    tail = shared_start(was[head:][::-1], now[head:][::-1])
+    middles = (each[head : len(each) - tail].decode(errors="ignore") for each in (was, now))
+    removed, added = ([f"{'…' * bool(head)}{each}{'…' * bool(tail)}"] * bool(each) for each in middles)
+    return removed, added

@@ -13,7 +13,7 @@ from lspedit.text.diff import Hunk, differences, named_lines
 from lspedit.text.document import EMPTY, Document
 from lspedit.text.words import WORD, changed_stretches
 
-_PHRASE_LENGTHS = (1, 2, 3)
+_PHRASE_LENGTHS = (1, 3)
 # Nobody types this much. A stretch of this size is a program's output, and is taken whole.
 _BULK_BYTES = 500_000
 
@@ -56,10 +56,13 @@ def followed(spans: Sequence[ForeignSpan], file: FileChange, by: str | None = No
             removed += olds[gap.old_start : gap.old_end]
             added += news[gap.new_start : gap.new_end]
             old_from, new_from = gap.old_end, gap.new_end
-    # A word that only moved keeps its origin.
+    # A word that only moved keeps its origin. Those on a line that moved whole have the first claim.
     origins: dict[bytes, list[str | None]] = {}
     for word in reversed(removed):
         origins.setdefault(word.text, []).append(word.author)
+    if by and origins and added:
+        old_lines = set(old.data.splitlines())
+        added.sort(key=lambda word: new.line(new.line_at(word.start)) not in old_lines)
     stayed += (_Word(text, start, origins[text].pop() if origins.get(text) else by) for text, start, _ in added)
     kept += (ForeignSpan(start, start + len(text), author) for text, start, author in stayed if author)
     return _joined(new, sorted(kept))
@@ -72,12 +75,13 @@ def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterab
     at_stake = [stretch for stretch in stretches if _within(spans, *stretch)]
     if not at_stake:
         return []
-    written = [
-        WORD.findall(each.after.data, each.after.line_start(hunk.new_start), each.after.line_start(hunk.new_end))
+    written_lines = [
+        each.after.lines(hunk.new_start, hunk.new_end - 1)
         for each in whole_change
         if each.after
         for hunk in named_lines(each)
     ]
+    written = [WORD.findall(b"".join(lines)) for lines in written_lines]
     if not any(written):
         return [span for stretch in at_stake for span in cut_to(spans, *stretch)]
     replaced = [_words(old, *stretch, spans) for stretch in at_stake]
@@ -90,14 +94,39 @@ def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterab
     }
     wanted: set[Phrase] = set().union(*phrases.values())
     had, has = _count(wanted, texts), _count(wanted, written)
-    # A common word may be written again by chance, so it counts as kept only if it or a phrase is no rarer now.
-    lost = (word for word, own in phrases.items() if all(has[phrase] < had[phrase] for phrase in own))
+    lines_had = Counter(line.strip() for start, end in stretches for line in old.data[start:end].splitlines())
+    lines_has = Counter(line.strip() for lines in written_lines for line in lines)
+    gone, on_new_lines = lines_had - lines_has, set(WORD.findall(b" ".join(lines_has - lines_had)))
+
+    def is_lost(word: _Word) -> bool:
+        """A common word may be written again by chance, so it counts as kept only if it or a phrase is no rarer now."""
+        is_gone_with_its_line = word.text not in on_new_lines and old.line(old.line_at(word.start)).strip() in gone
+        return is_gone_with_its_line or all(has[phrase] < had[phrase] for phrase in phrases[word])
+
+    lost = filter(is_lost, phrases)
     return _joined(old, (ForeignSpan(start, start + len(text), author) for text, start, author in lost if author))
 
 
 def cut_to(spans: Sequence[ForeignSpan], start: int, end: int) -> list[ForeignSpan]:
     """The parts of some spans that lie between two offsets."""
     return [ForeignSpan(max(each.start, start), min(each.end, end), each.author) for each in _within(spans, start, end)]
+
+
+def by_line(document: Document, spans: Sequence[ForeignSpan]) -> dict[int, list[ForeignSpan]]:
+    """The parts of some spans on each line where they have words."""
+    lines = {line for span in spans for line in range(document.line_at(span.start), document.line_at(span.end) + 1)}
+    parts = ((line, cut_to(spans, document.line_start(line), document.line_end(line))) for line in sorted(lines))
+    return {line: found for line, found in parts if _word_count(document, found)}
+
+
+def is_minor_part(document: Document, line: int, part: list[ForeignSpan], spans: Sequence[ForeignSpan]) -> bool:
+    """Whether some of a line's foreign words are clearly under half of them. Two may seem kept by chance."""
+    whole = cut_to(spans, document.line_start(line), document.line_end(line))
+    return 2 * _word_count(document, part) + 2 < _word_count(document, whole)
+
+
+def _word_count(document: Document, spans: list[ForeignSpan]) -> int:
+    return sum(len(WORD.findall(document.data, span.start, span.end)) for span in spans)
 
 
 def _words(document: Document, start: int, end: int, spans: Sequence[ForeignSpan]) -> list[_Word]:
@@ -136,9 +165,10 @@ def _joined(document: Document, spans: Iterable[ForeignSpan]) -> list[ForeignSpa
 
 
 def _phrases(words: list[bytes], index: int) -> Iterator[Phrase]:
-    """A word alone, and each short phrase that it stands in."""
-    for length in _PHRASE_LENGTHS:
-        for start in range(max(index - length + 1, 0), index + 1):
+    """A word alone, and each short phrase that it stands in, unless those could as well be of its twin beside it."""
+    is_doubled = words[max(index - 1, 0) : index + 2].count(words[index]) > 1
+    for length in _PHRASE_LENGTHS[:1] if is_doubled else _PHRASE_LENGTHS:
+        for start in range(max(index - length + 1, 0), min(index, len(words) - length) + 1):
             yield tuple(words[start : start + length])
 
 

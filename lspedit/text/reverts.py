@@ -87,6 +87,9 @@ def revisions(file: FileChange, author: str) -> list[Revision]:
     sorted_imports = _moved_imports(old, new, lines)
     found = []
     for _, olds, news in _regions(file):
+        # A run that only changes its place tells nothing.
+        all_before, all_after = olds.runs(0, len(olds.texts)), news.runs(0, len(news.texts))
+        all_taken, all_brought = all_before - all_after, all_after - all_before
         for old_first, old_end, new_first, new_end in _token_hunks(olds, news):
             (was_at, was_end), (start, end) = olds.span(old_first, old_end), news.span(new_first, new_end)
             was = [*range(old.line_at(was_at), old.line_at(was_end) + 1)] if was_end > was_at else []
@@ -96,7 +99,7 @@ def revisions(file: FileChange, author: str) -> list[Revision]:
             if sorted_imports and sorted_imports.issuperset(filter(None, [*_bare(old, was), *_bare(new, now)])):
                 continue
             before, after = olds.runs(old_first, old_end), news.runs(new_first, new_end)
-            if taken := _sample(before - after):
+            if taken := _sample(before & all_taken):
                 is_line_gone = not now and not removed.isdisjoint(was)
                 gone = (
                     f'removed "{_quote(old, old.line_start(min(removed.intersection(was)))).strip()}"'
@@ -104,7 +107,7 @@ def revisions(file: FileChange, author: str) -> list[Revision]:
                     else ""
                 )
                 description = gone or f'changed "{_quote(old, was_at).strip()}" to "{_quote(new, start).strip()}"'
-                found.append(Revision(start, end, author, description, taken, _sample(after - before)))
+                found.append(Revision(start, end, author, description, taken, _sample(after & all_brought)))
     for old_line, new_line, taken_depth, brought_depth in _nestings(old, new, lines):
         start = new.line_start(new_line)
         way = "indented" if _indent(new.line(new_line)) > _indent(old.line(old_line)) else "unindented"
@@ -149,8 +152,9 @@ def _quote(document: Document, offset: int) -> str:
 
 
 def _reverts(revision: Revision, gained: Counter[int], lost: Counter[int]) -> bool:
-    """The agent's own edit beside a changed token spoils two of its three runs, so a third of them is enough."""
-    is_back = _RUN * sum(run in gained for run in revision.taken) >= len(revision.taken)
+    """The agent's own edit beside a changed token spoils two runs. Of a long text, half may have been reworked."""
+    taken = len(revision.taken)
+    is_back = sum(run in gained for run in revision.taken) >= max(min(taken - (_RUN - 1), taken / 2), 1)
     return is_back and (not revision.brought or any(run in lost for run in revision.brought))
 
 
