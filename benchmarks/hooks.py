@@ -127,14 +127,8 @@ def compare(shadow, kept, started):
         times = in_turns(actions, ROUNDS)
         both, over_python = kept.median(), started.median() / hooks - times["python"]
         git = [times["git"], both / times["git"]] if "command" in name else ["", ""]
-        rows.append([name.replace("_", " "), both, over_python, *git])
-    header = [
-        "Call",
-        "Its hooks, kept running, ms",
-        "Each hook as a process, ms over Python",
-        "Shadow git, ms",
-        "Ratio",
-    ]
+        rows.append([name.replace("_", " "), both / hooks, over_python, *git])
+    header = ["Call", "A hook, kept running, ms", "As a process, ms over Python", "Shadow git, ms", "Both hooks / git"]
     print()
     print_table(header, rows)
 

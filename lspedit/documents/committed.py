@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import lru_cache
 from itertools import pairwise
 
 from lspedit.documents import git
@@ -16,6 +17,7 @@ from lspedit.text.encodings import decoded
 # The two sides of a conflict count, and so does the commit that is being merged.
 _CURRENT = ("HEAD", "MERGE_HEAD", ":2", ":3")
 _REFLOG_ENTRIES = 20
+_NAMES_REMEMBERED = 12
 
 
 def committed(snapshot: Snapshot, paths: list[str], since: float | None = None) -> dict[str, list[Document]]:
@@ -92,7 +94,7 @@ def _versions(snapshot: Snapshot, top: str, paths: list[str], revisions: tuple[s
     found: dict[str, list[Document]] = {path: [] for path in paths}
     asked = [(path, revision) for path in paths if path.isprintable() for revision in revisions]
     names = (f"{revision}:{os.path.relpath(snapshot.root.absolute(path), top)}\n" for path, revision in asked)
-    answer, at = git.run(top, "cat-file", "--batch", input="".join(names).encode()) or b"", 0
+    answer, at = _objects(top, "".join(names).encode()), 0
     for path, _ in asked if answer else ():
         end = answer.index(b"\n", at)
         *_, kind, size = answer[at:end].split()
@@ -102,3 +104,19 @@ def _versions(snapshot: Snapshot, top: str, paths: list[str], revisions: tuple[s
                 document = decoded(path, answer[end + 1 : at - 1], snapshot.configuration.encoding_of(path))
                 found[path] += [] if document in found[path] else [document]
     return found
+
+
+def _objects(top: str, names: bytes) -> bytes:
+    """An answer holds until git writes to the work tree's log or index, as it does for every commit and merge."""
+    try:
+        statuses = [os.stat(f"{top}/.git/{name}") for name in ("logs/HEAD", "index", "")]
+    except OSError:
+        statuses = []
+    is_worth_keeping = statuses and names.count(b"\n") <= _NAMES_REMEMBERED
+    state = tuple((each.st_ino, each.st_size, each.st_ctime_ns) for each in statuses)
+    return (_read_objects if is_worth_keeping else _read_objects.__wrapped__)(top, names, state)
+
+
+@lru_cache(16)
+def _read_objects(top: str, names: bytes, _state: object) -> bytes:
+    return git.run(top, "cat-file", "--batch", input=names) or b""

@@ -39,6 +39,7 @@ from lspedit.text.document import Document
 
 # A save is several system calls, and is read once they are over.
 _SETTLING_SECONDS = 0.02
+_RESTLESS_SECONDS = 0.25
 _POLL_SECONDS = 1.0
 _SHARE_OF_TIME_POLLING = 0.01
 _HEARTBEAT_SECONDS = 30
@@ -85,6 +86,8 @@ class Recorder:
         self._stamps: dict[str, int | None] = {}
         """Each file that has been looked at, with a number that changes when the file does."""
         self._ignored: set[str] = set()
+        self._unsettled: set[str] = set()
+        self._restless_since = 0.0
         self._oversize: set[str] = set()
         self._growing: dict[str, _Growth] = {}
         self._caught_up: float | None = None
@@ -94,10 +97,23 @@ class Recorder:
         """Whether a file is one of those that git does not ignore."""
         return path in self._stamps
 
-    def catch_up(self, named: Collection[str] = ()) -> None:
-        """Store what has changed. The files and folders `named` are recorded even past the limits."""
+    def catch_up(self, named: Collection[str] = (), *, lets_settle: bool = False) -> None:
+        """Store what has changed. The files and folders `named` are recorded even past the limits.
+
+        With `lets_settle`, a file that was touched since the last look waits for the next, as it may be half saved.
+        """
         with self._lock:
             changed, began = self._watch.changed_paths() if self._watch else None, time.time()
+            if changed is None:
+                self._unsettled = set()
+            elif lets_settle:
+                waited, self._unsettled = self._unsettled, changed
+                self._restless_since = self._restless_since if waited else began
+                if began - self._restless_since > _RESTLESS_SECONDS:
+                    self._unsettled = set()
+                changed = (waited | changed) - self._unsettled
+            else:
+                changed, self._unsettled = changed | self._unsettled, set()
             if changed is not None and not changed and self._oversize.isdisjoint(named):
                 return
             configuration = load_configuration(self.root.path)
@@ -138,12 +154,14 @@ class Recorder:
                 if began > next_heartbeat:
                     next_heartbeat = began + _HEARTBEAT_SECONDS
                     self._heartbeat()
-                self.catch_up()
+                self.catch_up(lets_settle=True)
             except (Refusal, OSError) as error:
                 self._announce(f"no: {error}")
             if (watch := self._watch) and watch.is_whole:
-                if watch.wait(_POLL_SECONDS):
+                if self._unsettled:
                     time.sleep(_SETTLING_SECONDS)
+                else:
+                    watch.wait(_POLL_SECONDS)
             else:
                 stop.wait(min(max(_POLL_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME_POLLING), 30))
 

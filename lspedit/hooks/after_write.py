@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations
 
 from lspedit.documents.keeping import meet
 from lspedit.documents.protection import protection
@@ -24,6 +24,7 @@ from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between
 
 _OPERATIONS = {"Write": "write", "Edit": "edit", "Patch": "patch", "NotebookEdit": "edit"}
+_VERSIONS_TRIED = 6
 
 
 def after_write(call: Call, event: Event, tool: Tool) -> Answer:
@@ -62,10 +63,15 @@ def _done(call: Call, tool: Tool, paths: list[str], position: int) -> Change:
         periods = [each for each in call.store.timeline.periods(call.root.absolute(path)) if not each.unsaved]
         since = periods[: sum(each.id > position for each in periods) + 1]
         versions = [call.store.versions.get(each.digest) if each.digest else None for each in reversed(since)]
-        steps = [between(path, old, new) for old, new in pairwise(versions)]
-        if steps:
-            explained = (step for step in steps if len(steps) > 1 and _explains(call, tool, step))
-            files[path] = next(explained, steps[-1])
+        if len(versions) > 1:
+            *earlier, newest = versions
+            # A tool may empty its file first, so a step can pass over some versions.
+            steps = (
+                between(path, old, new) for old, new in reversed(list(combinations(versions[-_VERSIONS_TRIED:], 2)))
+            )
+            explained = (step for step in steps if len(earlier) > 1 and _explains(call, tool, step))
+            last = next((each for each in reversed(earlier) if each and each.data), earlier[0])
+            files[path] = next(explained, None) or between(path, last, newest)
     return Change(tuple(file for file in files.values() if not file.is_idle))
 
 

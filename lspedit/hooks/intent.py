@@ -73,8 +73,12 @@ def lines_seen(read: Read, document: Document) -> Coverage:
     if shown.text is None:
         return Coverage([(shown.first, last)])
     texts = [*content_lines(shown.text.removeprefix("\ufeff")), b""]
-    numbered = zip(range(shown.first, last + 1), texts, strict=False)
-    return Coverage((n, n) for n, text in numbered if readable(document.line(n)) == readable(text))
+    lines = document.stretch(shown.first, last + 1).splitlines()
+    pairs = enumerate(zip(lines, texts, strict=False), shown.first)
+    unlike = Coverage(
+        (number, number) for number, (line, text) in pairs if line != text and readable(line) != readable(text)
+    )
+    return Coverage([(shown.first, min(last, shown.first + len(texts) - 1))]) - unlike
 
 
 def change_of(tool: Tool, resolve: Resolve, document_of: DocumentOf) -> Change | None:

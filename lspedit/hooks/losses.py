@@ -15,7 +15,10 @@ from lspedit.text.marks import Marks
 from lspedit.text.wording import abridged, listed_lines
 
 _VERSIONS_FOLLOWED = 20
+_RESULTS_KEPT = 100
 _FILES_QUOTED, _LINES_QUOTED = 5, 3
+_FOLLOWED: dict[tuple[int, str, bytes | None, bytes], Marks] = {}
+"""The marks as of some periods, so that a file's next command goes on from there."""
 
 
 def lost_work(
@@ -40,12 +43,21 @@ def _uncommitted_work(call: Call, path: str, document: Document, base: Document)
     periods = [each for each in call.store.timeline.periods(call.root.absolute(path)) if not each.unsaved]
     newest = next((index for index, each in enumerate(periods) if each.digest == document.digest), 0)
     makers = {each.digest: each.author for each in periods}
-    marks, earlier = Marks(), base
-    for period in reversed(periods[newest : newest + _VERSIONS_FOLLOWED]):
+    marks, earlier, recent = Marks(), base, periods[newest : newest + _VERSIONS_FOLLOWED]
+    keys = [(each.id, each.path, each.digest, base.digest) for each in recent]
+    if (known := next((index for index, key in enumerate(keys) if key in _FOLLOWED), None)) is not None:
+        marks, earlier = (
+            _FOLLOWED.get(keys[known], marks),
+            call.store.versions.get(recent[known].digest or b"") or EMPTY,
+        )
+    for period in reversed(recent[:known]):
         if version := period.digest and call.store.versions.get(period.digest):
             step, author, earlier = between(path, earlier, version), makers[period.digest], version
             revised = sorted(reverts.carried(marks.revised, step) + reverts.revisions(step, author))
             marks = Marks() if version == base else Marks(followed(marks.added, step, author), revised)
+    if len(_FOLLOWED) > _RESULTS_KEPT:
+        _FOLLOWED.clear()
+    _FOLLOWED.update(dict.fromkeys(keys[:1], marks))
     hunks = changed_lines(base, document)
     stretches = [(document.line_start(hunk.new_start), document.line_start(hunk.new_end)) for hunk in hunks]
     return Marks(
