@@ -7,10 +7,10 @@ from hashlib import sha256
 from lspedit.hooks.events import Answer, Read, Tool
 from lspedit.hooks.intent import lines_seen, paths_of
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.guards import refuse_binary
 from lspedit.results import Refusal
 from lspedit.store.views import View
 from lspedit.text.document import Document
+from lspedit.text.encodings import refuse_binary
 
 # Views under this name hold a digest of a file's size and times, for the files whose text is not stored.
 _BY_STAMP = "{} (by stamp)"

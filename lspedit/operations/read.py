@@ -9,10 +9,10 @@ from lspedit.arguments import Read
 from lspedit.limits import ANSWER_TOKENS, BYTES_PER_TOKEN, FILES_PER_CHANGE
 from lspedit.operations.selectors import Selection, select
 from lspedit.pipeline.call import Call
-from lspedit.pipeline.guards import refuse_binary
 from lspedit.results import UNISSUED_TAG, File, Refusal, Result
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import readable
+from lspedit.text.encodings import refuse_binary
 
 _MOST_PATHS_IN_AN_ANSWER = 1000
 _SHARE_OF_HEADERS = 0.5

@@ -20,7 +20,6 @@ from lspedit.arguments import (
 from lspedit.limits import FILES_PER_CHANGE, OPS_PER_SECTION
 from lspedit.operations.section import SectionEdits
 from lspedit.pipeline.call import Call, Receipt, line_now
-from lspedit.pipeline.guards import refuse_binary
 from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.staleness import current_receipt, stale
 from lspedit.results import Refusal
@@ -29,6 +28,7 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between, edited_lines
 from lspedit.text.document import EMPTY
+from lspedit.text.encodings import refuse_binary
 
 _HEADER = re.compile(r"(.+)#([0-9a-f]{12})")
 

@@ -12,8 +12,8 @@ from lspedit.results import Refusal
 from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.errors.placeholders import placeholders
 from lspedit.text.change import Change, FileChange
-from lspedit.text.document import Document, readable
-from lspedit.text.encodings import NAME_THE_ENCODING, damage, encoded
+from lspedit.text.document import readable
+from lspedit.text.encodings import damage, encoded, refuse_binary
 from lspedit.text.numbered import numbered_lines
 from lspedit.text.wording import listed_lines
 
@@ -63,12 +63,6 @@ def check_file(call: Call, file: FileChange, restores: bool) -> None:
     # A version from the history is what the file once was, whatever its encoding.
     if reason and not call.store.versions.get(file.after.digest):
         raise Refusal("not_text", reason)
-
-
-def refuse_binary(path: str, document: Document) -> None:
-    if b"\0" in document.data:
-        advice = NAME_THE_ENCODING.format(path, "utf-16-le")
-        raise Refusal("not_text", f"{path} holds NUL bytes, so it is binary or lacks a byte order mark. {advice}")
 
 
 def rewrite(file: FileChange) -> Refusal | None:

@@ -15,7 +15,6 @@ from itertools import dropwhile, pairwise, takewhile
 
 from msgspec.structs import replace
 
-from lspedit.documents.committed import since_checkout
 from lspedit.documents.keeping import meet
 from lspedit.pipeline.call import Call
 from lspedit.results import OUTSIDE
@@ -54,6 +53,8 @@ def _marks(call: Call, path: str, view: View, current: Document) -> Marks:
     later = set(view.later) - {current.digest, view.own[-1]}
     if not (later or view.own[-1] != current.digest) or not (copy := get(view.own[-1])):
         return marks if view.own[-1] == current.digest else Marks()
+    from lspedit.documents.committed import since_checkout
+
     base = min(since_checkout(call.snapshot, path), key=partial(_distance, new=copy), default=None)
     if base and _is_restored(base, copy, current):
         copy, marks = base, Marks()

@@ -13,7 +13,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from lspedit.documents.committed import committed, uncommitted_lines
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.others import marks_on
 from lspedit.results import EDITOR, OUTSIDE, Refusal
@@ -27,7 +26,8 @@ from lspedit.text.reverts import Revision, reverted
 from lspedit.text.wording import listed_lines
 from lspedit.text.words import WORD
 
-_SENTENCE = re.compile(r"(?:\w+(?:['’-]\w+)*[,.;:!?]?\s+){4}\w|[\u3040-\u9fff\uac00-\ud7af\u0e00-\u0e7f]{8}")
+# Not compiled here, since that takes milliseconds and few calls need it.
+_SENTENCE = r"(?:\w+(?:['’-]\w+)*[,.;:!?]?\s+){4}\w|[\u3040-\u9fff\uac00-\ud7af\u0e00-\u0e7f]{8}"
 _LINES_AIMED_AT = 20
 _NAMES = {OUTSIDE: "a person or another program (outside)", EDITOR: "the user (editor)"}
 
@@ -85,7 +85,7 @@ def _by_width(file: FileChange) -> tuple[FileChange, FileChange]:
 
 
 def _is_sentence(document: Document, spans: list[ForeignSpan]) -> bool:
-    return bool(_SENTENCE.search(" ".join(readable(document.data[start:end]) for start, end, _ in spans)))
+    return bool(re.search(_SENTENCE, " ".join(readable(document.data[start:end]) for start, end, _ in spans)))
 
 
 def _tight_hunks(file: FileChange) -> dict[int, Hunk]:
@@ -124,6 +124,8 @@ def _is_all_theirs(document: Document, hunk: Hunk | None, marks: Marks) -> bool:
 
 
 def _uncommitted(call: Call, path: str, document: Document, spans: list[ForeignSpan]) -> list[ForeignSpan]:
+    from lspedit.documents.committed import committed, uncommitted_lines
+
     lines = uncommitted_lines(document, committed(call.snapshot, [path])[path])
     stretches = ((document.line_start(first), document.line_start(last + 1)) for first, last in lines.spans)
     return [span for stretch in stretches for span in cut_to(spans, *stretch)]

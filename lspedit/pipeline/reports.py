@@ -1,10 +1,10 @@
 """The result of a proposal that was previewed, applied, or found to change nothing."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from lspedit.documents.commit.transaction import Committed
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.results import UNISSUED_TAG, File, Place, Problem, Result
@@ -13,6 +13,9 @@ from lspedit.text.coverage import Coverage
 from lspedit.text.diff import Renumbering, backward, changed_lines, forward, named_lines
 from lspedit.text.document import readable
 from lspedit.text.unified import unified
+
+if TYPE_CHECKING:
+    from lspedit.documents.commit.transaction import Committed
 
 _LONGEST_ROW = 400
 _SPANS_NAMED = 5
@@ -92,7 +95,7 @@ def previewed(call: Call, proposal: Proposal, change: Change, plan: str) -> Resu
     return result
 
 
-def applied(call: Call, proposal: Proposal, change: Change, done: Committed) -> Result:
+def applied(call: Call, proposal: Proposal, change: Change, done: "Committed") -> Result:
     message = "\n".join([*done.notes, *proposal.notes]) or None
     files = [_entry(call, file) for file in change.files]
     files.sort(key=lambda entry: entry.where != "buffer")

@@ -38,6 +38,12 @@ _DECLARATION_BYTES = 4096
 _NEVER_CONTINUES = bytes([*range(0x30), *range(0x3A, 0x40)])
 
 
+def refuse_binary(path: str, document: Document) -> None:
+    if b"\0" in document.data:
+        advice = NAME_THE_ENCODING.format(path, "utf-16-le")
+        raise Refusal("not_text", f"{path} holds NUL bytes, so it is binary or lacks a byte order mark. {advice}")
+
+
 def marked_encoding(raw: bytes, configured: str | None = None) -> str | None:
     """The encoding that a file's byte order mark names, unless that is the configured one, or UTF-8 by default."""
     if not raw.startswith(_ANY_MARK_ON_DISK):

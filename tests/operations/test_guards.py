@@ -7,7 +7,7 @@ from support.project import replace
 DROPS = {
     "a sentence": ("a\nb\n", "a, and then more\nb\n", "a\nB\n", '"and then more"'),
     "a common word": ("it is good\nnot so\n", "it is not good\nnot so\n", "it is good\nnot so!\n", '"not"'),
-    "a number that stands elsewhere": ("x = 1\ny = 2\n", "x = 2\ny = 2\n", "x = 1\ny = 2;\n", '"2"'),
+    "a number that stands elsewhere": ("x = 1\ny = 2\n", "x = 2\ny = 2\n", "x = 1\ny = 2;\n", '"x = 2"'),
     "accents": ("a\nb\n", "a déjà\nb\n", "a\nc\n", '"déjà"'),
     "half of it": ("a\nb\n", "a\none two three four\nb\n", "a\none two\nb\n", '"three four"'),
 }
