@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from lspedit.documents import git
+from lspedit.documents.root import is_showable
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
 from lspedit.text.coverage import Coverage
@@ -63,6 +64,15 @@ def since_checkout(snapshot: Snapshot, path: str) -> list[Document]:
     return []
 
 
+def last_indexed(snapshot: Snapshot, path: str) -> float:
+    """When a file had last changed, as of git's last writing or adding it. 0 where git does not know."""
+    for folder in _by_work_tree(snapshot, [path]):
+        entry = git.run(folder, "ls-files", "--debug", "--", f":(literal){snapshot.root.absolute(path)}")
+        if found := re.search(rb"ctime: (\d+):(\d+)", entry or b""):
+            return int(found[1]) + int(found[2]) / 1e9
+    return 0
+
+
 def is_among(document: Document, versions: list[Document]) -> bool:
     """Git may convert line endings."""
     return any(each == document or each.text.splitlines() == document.text.splitlines() for each in versions)
@@ -92,7 +102,7 @@ def _by_work_tree(snapshot: Snapshot, paths: list[str]) -> dict[str, list[str]]:
 
 def _versions(snapshot: Snapshot, top: str, paths: list[str], revisions: tuple[str, ...]) -> dict[str, list[Document]]:
     found: dict[str, list[Document]] = {path: [] for path in paths}
-    asked = [(path, revision) for path in paths if path.isprintable() for revision in revisions]
+    asked = [(path, revision) for path in paths if is_showable(path) for revision in revisions]
     names = (f"{revision}:{os.path.relpath(snapshot.root.absolute(path), top)}\n" for path, revision in asked)
     answer, at = _objects(top, "".join(names).encode()), 0
     for path, _ in asked if answer else ():

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from lspedit.documents.disk import read_bytes
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 
 class IgnoreFiles:
-    def __init__(self, root: str) -> None:
-        self._root = root
+    def __init__(self, root: str, read: Callable[[str], bytes | None] | None = None) -> None:
+        """`read` gives a file's content by its absolute path, if that is not to come from the disk."""
+        self._root, self._read = root, read or (lambda path: read_bytes(path, ".gitignore"))
         self._rules: dict[str, GitIgnoreSpec | None] = {}
 
     def ignores(self, path: str) -> bool:
@@ -57,7 +58,7 @@ class IgnoreFiles:
         if prefix not in self._rules:
             self._rules[prefix] = None
             with contextlib.suppress(Refusal):
-                if content := read_bytes(f"{self._root}/{prefix}.gitignore", ".gitignore"):
+                if content := self._read(f"{self._root}/{prefix}.gitignore"):
                     self._rules[prefix] = _parsed(os.fsdecode(content.removeprefix(BOM)).splitlines())
         return self._rules[prefix]
 

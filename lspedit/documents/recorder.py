@@ -26,9 +26,10 @@ from zlib import crc32
 from lspedit import limits
 from lspedit.documents import git
 from lspedit.documents.disk import TEMPORARY_PREFIX, read_bytes
+from lspedit.documents.gitignore import IgnoreFiles
 from lspedit.documents.private import is_private, public_document
 from lspedit.documents.protection import VERSION_CONTROL, installer
-from lspedit.documents.root import Root
+from lspedit.documents.root import Root, is_showable
 from lspedit.results import OUTSIDE, Refusal
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.settings.folders import state_folder
@@ -49,6 +50,8 @@ _FILES_PER_TRANSACTION = 200
 _APPENDS_OF_A_LOG = 20
 _LOG_PAUSE_SECONDS = 30
 _LOG_STORED_SECONDS = 300
+_EXCLUDED = ".git/info/exclude"
+_RULES = ("/.gitignore", "/.git", f"/{_EXCLUDED}")
 _TOO_LARGE = (
     f"only the files that an agent names, since the tree has over {limits.RECORDED_TREE_FILES:,} files or "
     f"{limits.RECORDED_TREE_BYTES // limits.MEGABYTE:,} MB that git does not ignore"
@@ -205,7 +208,7 @@ class Recorder:
                 self._announcement.write(status.encode(errors="replace"))
 
     def _take_in(self, changed: set[str] | None, named: Collection[str], configuration: Configuration) -> None:
-        if changed is not None and not any(os.path.basename(path) in (".gitignore", ".git") for path in changed):
+        if changed is not None and not any(f"/{path}".endswith(_RULES) for path in changed):
             self._record(self._concerned(changed), configuration, are_new=True)
         elif not self._is_too_large:
             self._survey(configuration)
@@ -234,6 +237,7 @@ class Recorder:
         # Git can track files in a folder that it otherwise ignores.
         for folder in {os.path.dirname(path) for path in statuses.keys() - found}:
             self._add_watch(folder and f"{folder}/")
+        self._add_watch(".git/info/")
         self._ignored = found - statuses.keys()
         standing = set(self._recorded_under([""]))
         stamps = {*self._stamps.values(), *array("q", roots.stamps(root) or b"")} - {None}
@@ -242,8 +246,23 @@ class Recorder:
             if (stamp := _stamp(path, status)) in stamps and (path in standing or path in earlier):
                 self._stamps[path] = stamp
         gone = (path for path in standing - statuses.keys() if not self._status(path))
-        self._record([*(path for path in statuses if path not in self._stamps), *gone], configuration)
+        unread = [path for path in statuses if path not in self._stamps]
+        self._stamps |= dict.fromkeys(self._once_ignored([path for path in unread if path not in standing]))
+        self._record([*unread, *gone], configuration)
         self._keep_stamps()
+
+    def _once_ignored(self, paths: list[str]) -> Iterable[str]:
+        """Those that the last look may have passed over. To take one for new would let an undo delete it."""
+        if not (paths and (last_look := self._caught_up)):
+            return ()
+        if (status := self._status(_EXCLUDED)) and status.st_mtime > last_look - _SETTLING_SECONDS:
+            return paths
+
+        def as_then(absolute: str) -> bytes | None:
+            digests = (period.digest for period in self._store.timeline.standing(absolute, last_look))
+            return next((found.data for each in digests if each and (found := self._store.versions.get(each))), None)
+
+        return filter(IgnoreFiles(self.root.path, as_then).ignores, paths)
 
     def _keep_stamps(self) -> None:
         with self._store.transaction():
@@ -304,7 +323,7 @@ class Recorder:
 
         for path in paths:
             folder, _, name = path.rpartition("/")
-            if is_own(folder) and path.isprintable() and name != ".git" and not name.startswith(TEMPORARY_PREFIX):
+            if is_own(folder) and is_showable(path) and name != ".git" and not name.startswith(TEMPORARY_PREFIX):
                 yield path
 
     def _status(self, path: str) -> os.stat_result | None:

@@ -1,6 +1,7 @@
 """The root of a workspace, and each file's identity in it: its canonical path."""
 
 import os
+import re
 
 from lspedit.results import Refusal
 from lspedit.system.places import project_folder
@@ -36,6 +37,11 @@ class Root:
                 "outside", f"{given} is outside the root, {self.path}. Name a file inside it, or another root."
             )
         return path
+
+
+def is_showable(path: str) -> bool:
+    """Whether a name found on the disk is UTF-8, and has no control character that would break a line of output."""
+    return path.isprintable() or not re.search("[\0-\x1f\x7f-\x9f\ud800-\udfff]", path)
 
 
 def _real(path: str | os.PathLike[str]) -> str:

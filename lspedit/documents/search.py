@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from lspedit.documents.private import is_private
-from lspedit.documents.root import Root
+from lspedit.documents.root import Root, is_showable
 from lspedit.documents.snapshot import Snapshot
 from lspedit.documents.tree import Stamp, Tree
 from lspedit.limits import FILE_BYTES, MEGABYTE
@@ -57,7 +57,7 @@ class _Index:
 
     def _read(self, path: str, configuration: Configuration) -> bytes:
         """A text file's content as UTF-8, and nothing for any other file."""
-        if is_private(path, configuration) or not path.isprintable():
+        if is_private(path, configuration) or not is_showable(path):
             return b""
         configured = configuration.encoding_of(path)
         try:

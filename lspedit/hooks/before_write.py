@@ -14,6 +14,7 @@ from lspedit.arguments import Apply
 from lspedit.documents.committed import committed, uncommitted_lines
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.keeping import meet
+from lspedit.documents.withheld import withheld
 from lspedit.hooks.events import Answer, Edit, Event, Tool
 from lspedit.hooks.intent import change_of, quoted_in, replaced_whole
 from lspedit.hooks.looks import files_of, is_unsaved, knows_by_stamp, saved_text
@@ -41,6 +42,9 @@ _ONLY_LOSSES = Handling(only_losses=True)
 def before_write(call: Call, event: Event, tool: Tool) -> Answer:
     paths, unstored = files_of(call, tool)
     whole = {call.root.resolve(each, call.cwd) for each in replaced_whole(tool)}
+    # A denial would quote and store such a file, though the agent has not asked for its text.
+    unstored += withheld(call.snapshot, (path for path in paths if path in whole and _is_unknown(call, path)))
+    paths = [path for path in paths if path not in unstored]
     refusals = [each for path in unstored if path in whole and (each := _unstored_unseen(call, path))]
 
     def saved(path: str) -> Document | None:
@@ -62,6 +66,11 @@ def before_write(call: Call, event: Event, tool: Tool) -> Answer:
     elif found := _losses(call, tool, change, whole):
         refusals.append(_with_plan(call, Refusal.of_all(found), change, {each.code for each in found}))
     return _denial(Refusal.of_all(refusals)) if refusals else Answer()
+
+
+def _is_unknown(call: Call, path: str) -> bool:
+    is_seen = call.store.views.get(call.root.absolute(path), call.author) or knows_by_stamp(call, path)
+    return not is_seen and call.snapshot.saved(path) is not None
 
 
 def _denial(refusal: Refusal) -> Answer:
@@ -149,6 +158,8 @@ def _misquoted(call: Call, tool: Tool, paths: list[str]) -> Iterator[Refusal]:
 
 def _with_plan(call: Call, refusal: Refusal, change: Change, codes: set[str]) -> Refusal:
     """A plan that makes the agent's edit and keeps the others' work or, failing that, one that the user can allow."""
+    if "unseen" in codes:
+        return refusal
     merged = [_merged(call, file) for file in change.files]
     proposal = Proposal(Change(tuple(filter(None, merged))), merges=True)
     if all(merged) and (checked := check(call, proposal)).change.files and not checked.refusals:
@@ -166,7 +177,9 @@ def _merged(call: Call, file: FileChange) -> FileChange | None:
     if not (file.before and (after := file.after) and (copies := _copies(call, file.path))):
         return file
     copy = min(copies, key=lambda each: sum(max(b - a, d - c) for a, b, c, d in changed_lines(each, after)))
-    return rebased(between(file.path, copy, after, file.moved_to), file.before)
+    # The tool that sent this text knows nothing of the copy's byte order mark.
+    marked = copy.edited((text.Edit(copy.start, len(copy.data), after.data[after.start :]),))
+    return rebased(between(file.path, copy, marked, file.moved_to), file.before)
 
 
 def _applying(call: Call, proposal: Proposal) -> str:

@@ -15,6 +15,7 @@ from lspedit.hooks.before_write import before_write
 from lspedit.hooks.events import Answer, Event, OwnTool, Read, Shell
 from lspedit.hooks.intent import paths_of
 from lspedit.hooks.looks import after_read
+from lspedit.hooks.shell import Command, read_command
 from lspedit.operations.authors import conversation_author, key_of
 from lspedit.operations.workspace import Workspace
 from lspedit.pipeline.call import Call
@@ -54,13 +55,13 @@ class Engine:
             recorder.keep_up()
         if tool is None:
             return Answer()
-        if isinstance(tool, Shell | OwnTool):
-            if not (root and recorder):
+        if isinstance(tool, Shell):
+            return self._around_command(event, tool, author, root)
+        if isinstance(tool, OwnTool):
+            if not root:
                 return Answer()
             with self._workspace(root, author).calling() as call:
-                if isinstance(tool, OwnTool):
-                    return _announce(call, event, tool)
-                return (commands.before if event.moment == "before" else commands.after)(call, recorder, event, tool)
+                return _announce(call, event, tool)
         paths = [os.path.realpath(os.path.join(event.cwd, path)) for path in paths_of(tool)]
         if not paths or not (root := _root_for(paths, root)) or (isinstance(tool, Read) and event.moment == "before"):
             return Answer()
@@ -69,6 +70,18 @@ class Engine:
             if isinstance(tool, Read):
                 return after_read(call, tool)
             return (before_write if event.moment == "before" else after_write)(call, event, tool)
+
+    def _around_command(self, event: Event, tool: Shell, author: str, own_root: str | None) -> Answer:
+        command, remarks = read_command(tool.command, tool.cwd), []
+        for root in filter(None, [own_root, *_other_work_trees(command, own_root)]):
+            recorder, other_root = self._recorders.of(root), None if root == own_root else root
+            call_id = event.call_id + (other_root or "")
+            with self._workspace(root, author).calling() as call:
+                if event.moment == "before":
+                    commands.before(call, recorder, call_id, tool, command)
+                else:
+                    remarks += commands.after(call, recorder, call_id, command, other_root)
+        return Answer(remark="\n".join(remarks) or None)
 
     def _root_of(self, event: Event, author: str) -> str | None:
         """A conversation keeps its root while its shell moves about inside it."""
@@ -84,6 +97,15 @@ class Engine:
 
 def _holds(root: str, paths: list[str]) -> bool:
     return os.path.isdir(root) and all(map(Root(root).relative, paths))
+
+
+def _other_work_trees(command: Command, root: str | None) -> list[str]:
+    """The git work trees beside the root in which a command may write."""
+    places = [*command.targets.globs, *(command.folders if command.may_write_anywhere else ())]
+    outside = {each for each in map(os.path.realpath, places) if not (root and _holds(root, [each]))}
+    tops = {_root_for([os.path.join(each, "")], None) for each in outside}
+    trees = (top for top in tops if top and os.path.exists(os.path.join(top, ".git")))
+    return sorted(top for top in trees if not (root and _holds(top, [root])))
 
 
 def _root_for(paths: list[str], root: str | None) -> str | None:

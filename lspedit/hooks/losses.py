@@ -1,11 +1,14 @@
 """Finds the uncommitted work of others that a shell command has removed, and words that for the agent."""
 
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable
 
-from lspedit.documents.committed import is_among
+from lspedit.documents.committed import committed, is_among
 from lspedit.documents.protection import protection
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.overwrite import described
+from lspedit.results import OUTSIDE
+from lspedit.store.timeline import Period
 from lspedit.text import reverts
 from lspedit.text.change import Change, FileChange
 from lspedit.text.diff import between, changed_lines
@@ -14,11 +17,9 @@ from lspedit.text.foreign import by_line, cut_to, dropped, followed, is_minor_pa
 from lspedit.text.marks import Marks
 from lspedit.text.wording import abridged, listed_lines
 
-_VERSIONS_FOLLOWED = 20
-_RESULTS_KEPT = 100
+_PERIODS_SEARCHED = 500
+_TURNS_FOLLOWED = 40
 _FILES_QUOTED, _LINES_QUOTED = 5, 3
-_FOLLOWED: dict[tuple[int, str, bytes | None, bytes], Marks] = {}
-"""The marks as of some periods, so that a file's next command goes on from there."""
 
 
 def lost_work(
@@ -27,9 +28,14 @@ def lost_work(
     """The uncommitted work of others that a command removed from a file. Changing a word of it is no removal."""
     if not (document := file.before) or protection(file.path, document, call.configuration):
         return []
-    if is_among(document, versions := in_git(file.path)):
+    if file.moved_to or is_among(document, versions := in_git(file.path)):
         return []
-    marks = _uncommitted_work(call, file.path, document, versions[0] if versions else EMPTY)
+    periods = _saved_periods(call, call.root.absolute(file.path))
+    if origin := call.store.journal.moved_from(call.root.absolute(file.path), call.root.path):
+        periods += _saved_periods(call, origin)
+        former = call.root.relative(origin) or origin
+        versions = versions or committed(call.snapshot, [former])[former]
+    marks = _uncommitted_work(call, file.path, periods, document, versions[0] if versions else EMPTY)
     added = [each for each in marks.added if each.author != call.author]
     revised = [each for each in marks.revised if each.author != call.author]
     gone = by_line(document, dropped(added, file, change.files))
@@ -38,26 +44,36 @@ def lost_work(
     return list(described(document, mostly, reverts.reverted(revised, file)))
 
 
-def _uncommitted_work(call: Call, path: str, document: Document, base: Document) -> Marks:
+def _saved_periods(call: Call, absolute: str) -> list[Period]:
+    return [each for each in call.store.timeline.periods(absolute, _PERIODS_SEARCHED) if not each.unsaved]
+
+
+def _turns(periods: list[Period], document: Document, base: Document) -> list[tuple[bytes, str]]:
+    """The way from the committed version to this one, as the version with which each author's turn ended.
+
+    A version that came back, as from a stash or a copy, is followed from where it first stood.
+    """
+    oldest = {each.digest: index for index, each in enumerate(periods)}
+    turns: list[tuple[bytes, str]] = []
+    digest: bytes | None = document.digest
+    while digest and digest != base.digest:
+        index = oldest.get(digest, len(periods))
+        is_beginning = index + 1 >= len(periods) or len(turns) == _TURNS_FOLLOWED
+        author = OUTSIDE if is_beginning else periods[index].author
+        if not turns or turns[-1][1] != author:
+            turns.append((digest, author))
+        digest = None if is_beginning else periods[index + 1].digest
+    return turns[::-1]
+
+
+def _uncommitted_work(call: Call, path: str, periods: list[Period], document: Document, base: Document) -> Marks:
     """All in which a version differs from the committed one, each part under whoever brought it in."""
-    periods = [each for each in call.store.timeline.periods(call.root.absolute(path)) if not each.unsaved]
-    newest = next((index for index, each in enumerate(periods) if each.digest == document.digest), 0)
-    makers = {each.digest: each.author for each in periods}
-    marks, earlier, recent = Marks(), base, periods[newest : newest + _VERSIONS_FOLLOWED]
-    keys = [(each.id, each.path, each.digest, base.digest) for each in recent]
-    if (known := next((index for index, key in enumerate(keys) if key in _FOLLOWED), None)) is not None:
-        marks, earlier = (
-            _FOLLOWED.get(keys[known], marks),
-            call.store.versions.get(recent[known].digest or b"") or EMPTY,
-        )
-    for period in reversed(recent[:known]):
-        if version := period.digest and call.store.versions.get(period.digest):
-            step, author, earlier = between(path, earlier, version), makers[period.digest], version
+    marks, earlier = Marks(), base
+    for digest, author in _turns(periods, document, base):
+        if version := call.store.versions.get(digest):
+            step, earlier = between(path, earlier, version), version
             revised = sorted(reverts.carried(marks.revised, step) + reverts.revisions(step, author))
-            marks = Marks() if version == base else Marks(followed(marks.added, step, author), revised)
-    if len(_FOLLOWED) > _RESULTS_KEPT:
-        _FOLLOWED.clear()
-    _FOLLOWED.update(dict.fromkeys(keys[:1], marks))
+            marks = Marks(followed(marks.added, step, author), revised)
     hunks = changed_lines(base, document)
     stretches = [(document.line_start(hunk.new_start), document.line_start(hunk.new_end)) for hunk in hunks]
     return Marks(
@@ -66,16 +82,29 @@ def _uncommitted_work(call: Call, path: str, document: Document, base: Document)
     )
 
 
-def loss_report(lost: dict[str, list[tuple[int, str]]], change_id: str) -> str:
-    def parts() -> Iterator[str]:
-        yield "lspedit: this command removed uncommitted work that was not yours."
-        for path in list(lost)[:_FILES_QUOTED]:
-            yield f"{path}:{listed_lines(lost[path], _LINES_QUOTED)}"
-        if others := list(lost)[_FILES_QUOTED:]:
-            yield f"Also in {abridged(others, 20)}."
-        yield (
-            f"Unless the user asked for that, undo {change_id} (lspedit's `undo` tool, or `lspedit undo {change_id}`), "
-            "and tell them."
-        )
+def loss_report(lost: dict[str, list[tuple[int, str]]], change_id: str, other_root: str | None) -> str:
+    way_back = f"`{_program(other_root)} undo {change_id}`"
+    way_back = way_back if other_root else f"lspedit's `undo` tool, or {way_back}"
+    return (
+        f"lspedit: this command removed uncommitted work that was not yours.\n{_listed(lost)}\n"
+        f"Unless the user asked for that, undo {change_id} ({way_back}), and tell them."
+    )
 
-    return "\n".join(parts())
+
+def suspicion_report(lost: dict[str, list[tuple[int, str]]], tags: dict[str, str], other_root: str | None) -> str:
+    restores = (f"`{_program(other_root)} restore {shlex.quote(path)} {tags[path]}`" for path in lost)
+    return (
+        f"lspedit: uncommitted work that was not yours vanished while this command ran.\n{_listed(lost)}\n"
+        f"If the command removed it, and the user did not ask for that, tell them and run, from the root: "
+        f"{abridged(list(restores), _FILES_QUOTED)}."
+    )
+
+
+def _program(other_root: str | None) -> str:
+    return f"lspedit --root {shlex.quote(other_root)}" if other_root else "lspedit"
+
+
+def _listed(lost: dict[str, list[tuple[int, str]]]) -> str:
+    paths = list(lost)
+    rows = [f"{path}:{listed_lines(lost[path], _LINES_QUOTED)}" for path in paths[:_FILES_QUOTED]]
+    return "\n".join(rows + [f"Also in {abridged(paths[_FILES_QUOTED:], 20)}."] * (len(paths) > _FILES_QUOTED))

@@ -11,6 +11,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from lspedit.hooks.events import Patch
@@ -24,16 +25,22 @@ _SHELLS = re.compile(r"(ba|da|z|k)?sh")
 _INTERPRETERS = re.compile(r"python[\d.]*|node|perl|ruby")
 _STRING_LITERAL = re.compile(r"""(["'])([^"'\n]+)\1""")
 _WORDS = ("word", "number", "raw_string", "string", "concatenation")
+_WILD = re.compile(r"[*?[]")
 _LONGEST_PATH = 4096
 # A program that is in none of these lists may write anywhere.
 _GIT = r"git (?:-[Cc] \S+ |-\S+ )*"
-_ONLY_READS = re.compile(
-    r"(?:cat|cd|cut|date|diff|du|echo|[ef]?grep|false|file|head|jq|ls|nl|printf|pwd|rg|sed|sleep|stat|tail|test|tr|tree"
-    rf"|true|wc|which|find(?!.* -(?:delete|exec|ok|fp))|{_GIT}(?:add|blame|diff|grep|log|ls-files|show|status))(?: |$)",
+_WRITES_NO_FILE = re.compile(
+    r"(?:cat|cd|cut|date|diff|du|echo|[ef]?grep|false|file|head|jq|ls|nl|printf|pwd|rg|sleep|stat|tail|test|tr|tree|true"
+    r"|wc|which|mkdir|rmdir|sed(?!.*[\s'\"/;{}\d$][gIp]*[wW] )"
+    rf"|find(?!.* -(?:delete|exec|ok|fp))|{_GIT}(?:add|blame|diff|grep|log|ls-files|show|status))(?: |$)",
     re.DOTALL,
 )
 _WRITES_ITS_ARGUMENTS = re.compile(
-    rf"(?:cp|mkdir|mv|rm|rmdir|tee|touch|truncate|unlink|{_GIT}(?:mv|rm)) |(?:sed|perl) (?:.* )?(?:-\w*i|--in-place)",
+    rf"(?:cp|mv|rm|tee|touch|truncate|unlink|{_GIT}(?:mv|rm)) |(?:sed|perl) (?:.* )?(?:-\w*i|--in-place)",
+    re.DOTALL,
+)
+_WRITES_WHAT_IT_FINDS = re.compile(
+    rf"(?:xargs|find) (?:.* )?(?:rm|mv|sed|perl|truncate|-delete)\b|patch\b|{_GIT}(?:am|apply)\b",
     re.DOTALL,
 )
 _RESTORES = re.compile(rf"{_GIT}(?:checkout|clean|merge|pull|rebase|reset|restore|revert|stash|switch)\b")
@@ -52,16 +59,42 @@ def patch_in(command: str, cwd: str) -> Patch | None:
     return Patch(found["text"].strip(), os.path.normpath(folder))
 
 
+class Places:
+    """Absolute paths as globs. They are kept unexpanded, since what `rm *.md` matched is gone once it has run."""
+
+    def __init__(self) -> None:
+        self.globs: set[str] = set()
+        self._wild: set[str] = set()
+
+    def add(self, patterns: list[str]) -> None:
+        self.globs.update(real := [os.path.realpath(each) for each in patterns if "\0" not in each])
+        self._wild.update(filter(_WILD.search, real))
+
+    def is_one(self, path: str) -> bool:
+        depth = path.count("/")
+        return path in self.globs or any(each.count("/") == depth and fnmatchcase(path, each) for each in self._wild)
+
+    def hold(self, path: str) -> bool:
+        """Whether one of them is this file, or a folder above it."""
+        return any(self.is_one(path[: end.start()] or "/") for end in re.finditer("/|$", path))
+
+
 class Command:
     """What can be told from a command's text. Paths are absolute, of files and folders."""
 
     def __init__(self) -> None:
         self.named: list[str] = []
-        self.targets: set[str] = set()
+        self.folders: list[str] = []
+        """Those that it enters, or sends git into."""
+        self.targets = Places()
         """What it redirects to, or hands to a program that is known to write its arguments."""
+        self.handed = Places()
+        """What it hands to any other program that may write."""
         self.restores = False
         """It has git bring back or remove files."""
         self.may_write_anywhere = False
+        self.has_unknown_targets = False
+        """It surely writes, to files that its text does not name."""
 
 
 def read_command(text: str, cwd: str) -> Command:
@@ -98,7 +131,8 @@ class _Shell:
             elif node.type == "file_redirect":
                 words = node.children_by_field_name("destination")
                 is_output = any(">" in child.type for child in node.children)
-                yield from self._written(words) if is_output else self._expanded(words)
+                self._writes(words if is_output else [])
+                yield from self._expanded(words)
             elif node.type == "for_statement":
                 yield from self._expanded(node.children_by_field_name("value"))
             elif node.type == "heredoc_redirect":
@@ -114,47 +148,70 @@ class _Shell:
         arguments = node.children_by_field_name("argument")
         words = " ".join([self.program, *map(_text, arguments)])
         if _WRITES_ITS_ARGUMENTS.match(words):
-            yield from self._written(arguments)
+            self._writes(arguments, copies=self.program == "cp", moves=bool(re.match(f"(?:{_GIT})?mv ", words)))
         elif _RESTORES.match(words):
             self.command.restores = self.command.may_write_anywhere = True
-        elif not _ONLY_READS.match(words):
+        elif not _WRITES_NO_FILE.match(words):
             self.command.may_write_anywhere = True
+            self.command.has_unknown_targets |= bool(_WRITES_WHAT_IT_FINDS.match(words))
+            self.command.handed.add(self._globs(arguments))
+        if words.startswith("git -C "):
+            self.command.folders += self._expanded(arguments[1:2])
         if self.program in ("cd", "pushd"):
             self.cwd = next(self._expanded(arguments), self.cwd)
+            self.command.folders.append(self.cwd)
         elif self.program not in ("echo", "printf"):
             takes_code = _SHELLS.fullmatch(self.program) or _INTERPRETERS.fullmatch(self.program)
             for previous, argument in zip([name, *arguments], arguments, strict=False):
                 is_code = takes_code and previous and re.fullmatch(r"-[a-z]*[ce]", _text(previous))
                 yield from self._in_input(_literal(argument) or "") if is_code else self._expanded([argument])
 
-    def _written(self, words: "list[Node]") -> list[str]:
-        paths = list(self._expanded(words))
-        self.command.targets.update(map(os.path.realpath, (path for path in paths if "\0" not in path)))
-        self.command.may_write_anywhere |= any(_literal(word) is None for word in words)
-        return paths
+    def _writes(self, words: "list[Node]", *, copies: bool = False, moves: bool = False) -> None:
+        targets = self._globs(words)
+        if (copies or moves) and len(targets) > 1 and not any(re.match("-t|--target", _text(each)) for each in words):
+            *sources, destination = targets
+            inside = [os.path.join(destination, os.path.basename(each.rstrip("/"))) for each in sources]
+            targets = (sources if moves else []) + (inside if any(map(glob.glob, inside)) else [destination])
+        self.command.targets.add(targets)
+        if any(_literal(word) is None for word in words):
+            self.command.may_write_anywhere = self.command.has_unknown_targets = True
 
     def _in_input(self, text: str) -> Iterator[str]:
         """What the current program's code or patch names. Any other input is data."""
         if _SHELLS.fullmatch(self.program):
             yield from _Shell(self.cwd, self.command).script(text)
         elif _INTERPRETERS.fullmatch(self.program):
-            yield from (os.path.join(self.cwd, found[2]) for found in _STRING_LITERAL.finditer(text))
+            paths = [os.path.join(self.cwd, found[2]) for found in _STRING_LITERAL.finditer(text)]
+            self.command.handed.add([glob.escape(path) for path in paths])
+            yield from paths
         elif self.program in ("apply_patch", "applypatch"):
-            yield from paths_of(Patch(text, self.cwd))
+            paths = paths_of(Patch(text, self.cwd))
+            self.command.targets.add([glob.escape(path) for path in paths])
+            yield from paths
 
     def _expanded(self, words: "list[Node]") -> Iterator[str]:
-        for node in words:
-            word = _literal(node) or ""
-            if word.startswith("-"):
-                word = word.partition("=")[2]
-            if not word or "\n" in word or node.type == "number":
-                continue
-            unquoted = "".join(_text(part) for part in (node, *node.children) if part.type == "word")
-            if unquoted.startswith("~"):
-                word = os.path.expanduser(word)
-            for choice in _brace_choices(word) if "{" in unquoted else [word]:
-                matches = glob.glob(choice, root_dir=self.cwd) if re.search(r"[*?[]", unquoted) else []
-                yield from (os.path.join(self.cwd, match) for match in sorted(matches) or [choice])
+        for word, is_glob in _choices(words):
+            matches = glob.glob(word, root_dir=self.cwd) if is_glob else []
+            yield from (os.path.join(self.cwd, match) for match in sorted(matches) or [word])
+
+    def _globs(self, words: "list[Node]") -> list[str]:
+        folder = glob.escape(os.path.realpath(self.cwd))
+        return [os.path.join(folder, word if is_glob else glob.escape(word)) for word, is_glob in _choices(words)]
+
+
+def _choices(words: "list[Node]") -> Iterator[tuple[str, bool]]:
+    """Each word that could be a path, and whether it is a glob."""
+    for node in words:
+        word = _literal(node) or ""
+        if word.startswith("-"):
+            word = word.partition("=")[2]
+        if not word or "\n" in word or "\0" in word or node.type == "number":
+            continue
+        unquoted = "".join(_text(part) for part in (node, *node.children) if part.type == "word")
+        if unquoted.startswith("~"):
+            word = os.path.expanduser(word)
+        for choice in _brace_choices(word) if "{" in unquoted else [word]:
+            yield choice, bool(_WILD.search(unquoted))
 
 
 def _brace_choices(word: str) -> list[str]:

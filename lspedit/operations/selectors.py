@@ -4,7 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from lspedit.documents.root import Root
+from lspedit.documents.root import Root, is_showable
 from lspedit.pipeline.call import Call
 from lspedit.results import Refusal
 from lspedit.text.coverage import Coverage
@@ -92,7 +92,7 @@ def _block_lines(path: str, document: Document, selector: str) -> Coverage:
 
 def _entries(folder: str) -> str:
     try:
-        names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(folder) if entry.name.isprintable())
+        names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(folder) if is_showable(entry.name))
     except OSError as error:
         return f"({error.strerror})"
     return abridged(names, _ENTRIES_LISTED) or "(it is empty)"

@@ -13,7 +13,7 @@ from lspedit.operations.history import no_change_by, recorded, recorded_files
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.results import File, Refusal
-from lspedit.store.journal import Entry
+from lspedit.store.journal import GIT_OPERATION, Entry
 from lspedit.text.change import Change, FileChange
 from lspedit.text.compose import composed
 from lspedit.text.diff import between, edits_between
@@ -32,7 +32,7 @@ def run(call: Call, arguments: Undo) -> Proposal:
     if arguments.id is not None:
         proposal.change = Change(tuple(_inverse(call, recorded(call, arguments.id))))
     elif arguments.author is not None:
-        proposal.change = _without_author(call, arguments.author)
+        proposal.change = _without_author(call, arguments.author, proposal.notes)
     else:
         # What is saved between the preview and the answer has not been agreed to.
         proposal.merges = False
@@ -52,12 +52,14 @@ def _inverse(call: Call, entry: Entry) -> list[FileChange]:
     return inverse
 
 
-def _without_author(call: Call, author: str) -> Change:
+def _without_author(call: Call, author: str, notes: list[str]) -> Change:
     """Each of the author's changes is taken back in memory, the newest first."""
     if not (entries := call.store.journal.changes(call.root.path, None, _EVERY_CHANGE, author)):
         raise Refusal("not_found", no_change_by(call, author))
-    whole = Change()
-    for entry in entries:
+    if by_git := [entry.id for entry in entries if entry.operation == GIT_OPERATION]:
+        notes.append(f"Left to git, since they only went from one commit to another: {abridged(by_git, 5)}.")
+    whole, gone = Change(), set()
+    for entry in (each for each in entries if each.operation != GIT_OPERATION):
         call.progress.stop_if_cancelled()
         draft, files = call.snapshot.after(whole), []
         for inverse in _inverse(call, entry):
@@ -66,7 +68,10 @@ def _without_author(call: Call, author: str) -> Change:
             if file is None or (file.moved_to and draft.document(file.moved_to)):
                 raise _overlap(entry, inverse, current)
             files += [file] * (not file.is_idle)
+            gone |= {inverse.path} if current is None and inverse.before and inverse.after else set()
         whole = composed(whole, Change(tuple(files)))
+    if gone:
+        notes.append(f"No longer there, so nothing was taken back in: {abridged(sorted(gone), 5)}.")
     return whole
 
 

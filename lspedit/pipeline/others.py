@@ -19,7 +19,7 @@ from lspedit.documents.keeping import meet
 from lspedit.pipeline.call import Call
 from lspedit.results import OUTSIDE
 from lspedit.store.database import unpacked_record
-from lspedit.store.timeline import Period
+from lspedit.store.timeline import CLOCK_LAG_SECONDS, Period
 from lspedit.store.views import View
 from lspedit.text import reverts
 from lspedit.text.coverage import Coverage
@@ -56,7 +56,11 @@ def _marks(call: Call, path: str, view: View, current: Document) -> Marks:
     from lspedit.documents.committed import since_checkout
 
     base = min(since_checkout(call.snapshot, path), key=partial(_distance, new=copy), default=None)
-    if base and _is_restored(base, copy, current):
+    if (
+        base
+        and _is_restored(base, copy, current)
+        and (not _distance(base, current) or _is_gits_doing(call, path, copy))
+    ):
         copy, marks = base, Marks()
     step = between(path, copy, current)
     added = followed(marks.added, step, _NEW)
@@ -83,6 +87,15 @@ def _is_restored(base: Document, copy: Document, current: Document) -> bool:
     """Whether a file is as committed again in every place where the copy was not."""
     then, now = (_places(_unlike(each, base)) for each in (copy, current))
     return bool(then) and not then & now
+
+
+def _is_gits_doing(call: Call, path: str, copy: Document) -> bool:
+    """Whether git has written a file since it was the agent's copy. If not, someone took that back by hand."""
+    from lspedit.documents.committed import last_indexed
+
+    periods = call.store.timeline.periods(call.root.absolute(path))
+    since = min((each.since for each in periods if each.digest == copy.digest), default=0)
+    return last_indexed(call.snapshot, path) >= since - CLOCK_LAG_SECONDS
 
 
 def _without_own(added: list[ForeignSpan], own: Document, current: Document) -> list[ForeignSpan]:

@@ -19,13 +19,15 @@ _SUFFIXES = (".env", ".pem", ".key", ".p12", ".p8", ".pfx", ".ppk", ".jks", ".ke
 _PATH_ENDS = ("/.docker/config.json", ".tfstate.backup")
 _FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube"})
 _SAMPLES = frozenset({"example", "sample", "template", "dist", "defaults", "schema"})
-_SAMPLE_ENDS = (".d.ts", *(f".{sample}" for sample in _SAMPLES))
+_SAMPLE_ENDS = (".d.ts", *(joint + sample for sample in _SAMPLES for joint in ".-_"))
 _DATA = frozenset({
     "json", "jsonc", "json5", "jsonl", "yaml", "yml", "toml", "ini", "cfg", "cnf", "conf", "config", "properties",
     "xml", "plist", "txt", "csv", "tsv", "tfvars", "kubeconfig", "secrets", "credentials", "ovpn", "crt", "cer", "asc",
-    "enc", "bak", "local", "log",
+    "enc", "hcl", "bak", "local", "log",
 })  # fmt: skip
 _SECRET_PARTS = frozenset({"secrets", "credentials", "kubeconfig", "tfvars", "tfstate"})
+_BACKUP_MARK = re.compile(r"^#|(?:[#~]|\.(?:bak|backup|old|orig|save|tmp|sw[op]|\d+))$")
+"""What editors and people add to the name of a copy."""
 # Google's tools write these.
 _SECRET_STARTS = ("client_secret", "application_default_credentials")
 _KEY_START = rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
@@ -40,14 +42,16 @@ _KEYS = (
 
 def holds_secrets(path: str, released: Iterable[str], content: bytes) -> bool:
     *folders, name = path.lower().split("/")
+    original = _BACKUP_MARK.sub("", name)
     private = (
         name in _NAMES
         or name.endswith(_SUFFIXES)
         or f"/{path.lower()}".endswith(_PATH_ENDS)
-        or (name.startswith(".env.") and not name.endswith(_SAMPLE_ENDS))
+        or (name.startswith((".env.", ".env-", ".env_")) and not name.endswith(_SAMPLE_ENDS))
         or not _FOLDERS.isdisjoint(folders)
         or _begins_as_a_key(content)
         or (_is_data(name) and (_is_named_for_secrets(name) or _holds_a_key(content)))
+        or (original not in (name, "") and holds_secrets(original, (), content))
     )
     return private and not matches(path, released)
 

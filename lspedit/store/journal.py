@@ -11,6 +11,8 @@ from lspedit.store.timeline import Timeline
 
 # An id ends in digits that depend on its time, so a mistyped id, or one from another store, names no change.
 _CHECK_DIGITS = 3
+GIT_OPERATION = "git"
+"""A command that only took files from one commit to another."""
 
 
 class EntryFile(NamedTuple):
@@ -123,6 +125,15 @@ class Journal:
         order = " AND author = coalesce(:author, author) ORDER BY change DESC LIMIT :limit"
         numbers = {number for source in sources for (number,) in self._database.execute(source + order, values)}
         return [entry for number in sorted(numbers, reverse=True)[:limit] if (entry := self._entry(root, number))]
+
+    def moved_from(self, path: str, root: str) -> str | None:
+        """Where a file was before the last change that moved it here."""
+        query = (
+            "SELECT path FROM change_files CROSS JOIN changes ON change = number"
+            " WHERE moved_to = ? AND root = ? AND landed ORDER BY change DESC LIMIT 1"
+        )
+        row = self._database.execute(query, [path, root]).fetchone()
+        return row[0] if row else None
 
     def entry(self, root: str, id: str) -> Entry | None:
         id = id.strip().lower()

@@ -11,6 +11,8 @@ from lspedit.store.schema import under
 Origin = Literal["saved", "seen", "written"]
 """Only the recorder met the version; an agent was shown it or replaced it; a change wrote it."""
 
+# File times lag the clock a little.
+CLOCK_LAG_SECONDS = 0.02
 # Meeting the same version again is written down only this often, which spares most calls a write.
 _REFRESH_SECONDS = 10
 # A save is recorded within moments, and its author may be heard from just after.
@@ -82,6 +84,10 @@ class Timeline:
         else:
             self._add(periods[0] if periods else None, path, before, time.time() if before else 0, OUTSIDE, "seen")
         self._add(self.newest(path, on_disk=not unsaved), path, after, time.time(), author, "written", unsaved)
+
+    def disown(self, path: str, digest: bytes) -> None:
+        """Note that whoever brought a version in, as from a stash, did not write it."""
+        self._database.execute("UPDATE timeline SET author = ? WHERE path = ? AND digest = ?", [OUTSIDE, path, digest])
 
     def _add(
         self,

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from lspedit.text.change import FileChange
 from lspedit.text.diff import Hunk, changed_lines, named_lines
-from lspedit.text.document import Document, Edit
+from lspedit.text.document import EMPTY, Document, Edit
+from lspedit.text.words import WORD
 
 
 def rebased(file: FileChange, current: Document | None, *, may_adjoin: bool = False) -> FileChange | None:
@@ -20,6 +21,8 @@ def rebased(file: FileChange, current: Document | None, *, may_adjoin: bool = Fa
         return None
     theirs = changed_lines(base, current)
     if any(_collides(base, current, theirs, ours, gap=int(not may_adjoin)) for ours in named_lines(file)):
+        return None
+    if may_adjoin and any(_is_there_already(file, current, theirs, ours) for ours in named_lines(file)):
         return None
     ends = [base.start, *(base.line_start(hunk.old_end) for hunk in theirs)]
     new_ends = [current.start, *(current.line_start(hunk.new_end) for hunk in theirs)]
@@ -44,6 +47,17 @@ def _collides(base: Document, current: Document, theirs: list[Hunk], ours: Hunk,
     return following > 0 and _slides(
         base, current, theirs[following - 1], ours.old_start + 1 - theirs[following - 1].old_end
     )
+
+
+def _is_there_already(file: FileChange, current: Document, theirs: list[Hunk], ours: Hunk) -> bool:
+    """Whether a change beside ours has brought in the lines that ours would, so that they would stand twice."""
+
+    def lines(document: Document, hunk: Hunk) -> set[bytes]:
+        return {line.strip() for line in document.lines(hunk.new_start, hunk.new_end - 1) if WORD.search(line)}
+
+    first = bisect_left(theirs, ours.old_start, key=lambda hunk: hunk.old_end)
+    beside = [hunk for hunk in theirs[first : first + 2] if hunk.old_start <= ours.old_end]
+    return any(lines(file.after or EMPTY, ours) & lines(current, hunk) for hunk in beside)
 
 
 def _slides(base: Document, current: Document, hunk: Hunk, distance: int) -> bool:

@@ -157,3 +157,13 @@ def test_a_door_keeps_the_root_recorded(project, monkeypatch, door, has_service)
             running.terminate()
     stop_service(str(project.root))
     assert recorded(project).startswith("no")
+
+
+def test_a_file_is_recorded_once_git_no_longer_excludes_it(project, recorder):
+    project["a.txt"] = "a"
+    project.commit()
+    project[".git/info/exclude"], project["b.txt"] = "b.txt\n", "old words"
+    recorder.catch_up()
+    project[".git/info/exclude"] = ""
+    recorder.catch_up()
+    assert holding(project, "old words") == ["b.txt"]

@@ -8,7 +8,8 @@ from support.project import replace
 from support.repositories import repository
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----{0}MADEUP{0}-----END RSA PRIVATE KEY-----"
-NAMED = """.npmrc prod.tfvars a.auto.tfvars.json credentials.json .cargo/credentials.toml .gem/credentials secrets.yaml
+NAMED = """.npmrc.bak .npmrc~ #.env# .env-local id_rsa.old secrets.yaml.orig credentials.json.1 secrets.hcl
+.npmrc prod.tfvars a.auto.tfvars.json credentials.json .cargo/credentials.toml .gem/credentials secrets.yaml
 .streamlit/secrets.toml app.secrets.json kubeconfig ops/prod.kubeconfig .kube/config .docker/config.json
 client_secret_12.json terraform.tfstate.backup"""
 ORDINARY = """secrets.py credentials.ts secrets.md .env.example secrets.example.yaml terraform.tfvars.example

@@ -1,7 +1,9 @@
 """An agent that never calls lspedit loses nobody's work, and hears nothing while it does no harm."""
 
+import contextlib
 import json
 import os
+import re
 import time
 from pathlib import Path
 
@@ -207,3 +209,130 @@ def test_a_state_folder_that_cannot_be_used_lets_the_call_through(project, monke
         "hook", "--lines", stdin=json.dumps({"session_id": "s", "cwd": str(project.root), **call}) + "\n"
     )
     assert (done.returncode, done.stdout) == (0, "{}\n")
+
+
+@pytest.mark.parametrize(
+    "command", ["rm *.md", "rm -f p?st.*", "cp /dev/null post.md", "sed -n '1w post.md' /dev/null"]
+)
+def test_targets_are_known_once_they_are_gone(project, hooked, command):
+    project["post.md"] = THEIRS
+    project.workspace.undo(id=id_in(hooked().shell(f"sleep 0.6; {command}; sleep 0.4")))
+    assert project["post.md"] == THEIRS
+
+
+@pytest.mark.parametrize("name", ["no\u00a0break.md", "screen 9\u202fAM.md", "family \U0001f468\u200d\U0001f467.md"])
+def test_a_name_with_unusual_spaces_is_recorded(project, hooked, name):
+    project[name] = "my own notes\n"
+    project.workspace.undo(id=id_in(hooked().shell("git clean -fq")))
+    assert project[name] == "my own notes\n"
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git stash -q", "git stash pop -q"],
+        ["git stash -q", "sed -i 's/line 30/thirty/' post.md && git commit -qam thirty", "git stash pop -q"],
+        ["cp post.md ../kept.md", "git checkout -q .", "cp ../kept.md post.md"],
+        [f"echo {number} >> post.md" for number in range(25)],
+    ],
+    ids=["a stash", "a stash over a commit", "a copy", "many steps"],
+)
+def test_their_work_stays_theirs_through_the_agents_commands(project, hooked, commands):
+    project.git("git config user.name test && git config user.email test@example.com")
+    agent = hooked()
+    agent.read("post.md")
+    project["post.md"] = THEIRS
+    for command in commands:
+        agent.shell(command)
+    assert "typed elsewhere" in agent.write("post.md", MINE) and agent.denied
+    assert "typed elsewhere" in agent.shell("git checkout -q .")
+
+
+def test_their_work_stays_theirs_in_a_file_that_was_moved(project, hooked):
+    project["post.md"], agent = THEIRS, hooked()
+    assert agent.shell("mv post.md moved.md") == ""
+    told = agent.shell("rm moved.md")
+    assert "typed elsewhere" in told and "line 1\n" not in told
+
+
+@pytest.mark.parametrize("command", ["mkdir -p .; sleep 0.7", "cp post.md copy.md; sleep 0.7", "cp ../a .; sleep 0.7"])
+def test_a_file_that_a_command_only_reads_or_passes_is_not_its_target(project, hooked, command):
+    project["../a"], agent = "a\n", hooked()
+    agent.shell(command, meanwhile=lambda: (time.sleep(0.3), project.__setitem__("post.md", THEIRS)))
+    assert not any("post.md" in change.paths for change in project.workspace.history().changes)
+
+
+@pytest.mark.parametrize(
+    "command", ["sleep 0.5; echo post.md | xargs sed -i /typed/d; sleep 0.5", "head -c 99 /dev/zero > post.md"]
+)
+def test_a_loss_that_cannot_be_undone_as_a_change_is_told_with_its_version(project, hooked, command):
+    project["post.md"], agent = THEIRS, hooked()
+    told = agent.shell(command)
+    assert "typed elsewhere" in told
+    agent.shell(re.search("`(lspedit restore.*)`", told)[1])
+    assert project["post.md"] == THEIRS
+
+
+def test_a_command_is_guarded_in_the_work_tree_beside(project, hooked):
+    project["../other/notes.md"] = "my own notes\n"
+    project.git("git init -q ../other")
+    agent = hooked()
+    told = agent.shell("cd ../other && git clean -fq")
+    agent.shell(re.search("`(lspedit --root.*)`", told)[1] + " --yes")
+    assert project["../other/notes.md"] == "my own notes\n"
+
+
+def test_a_file_that_is_no_longer_ignored_is_not_the_commands_making(project, hooked):
+    project[".gitignore"], agent = "private/\n", hooked()
+    agent.shell("true")
+    project["private/notes.md"] = "my own notes\n"
+    agent.shell("python3 -c \"open('.gitignore', 'w')\"")
+    assert project.workspace.history().changes[0].paths == [".gitignore"]
+
+
+def test_undo_by_author_leaves_a_switch_of_branch_to_git(project, hooked):
+    project["post.md"] = MINE
+    project.commit()
+    agent = hooked()
+    agent.shell("git checkout -q HEAD~")
+    agent.write("new.md", "new\n")
+    result = project.workspace.undo(author=project.workspace.history().changes[0].author)
+    assert project.tree() == {"post.md": POST.encode()} and "Left to git" in result.message
+
+
+def test_an_ignored_file_that_was_never_seen_is_neither_quoted_nor_stored(project, hooked):
+    project[".gitignore"], project["local.json"] = "local.json\n", '"Zq7#Lw9"'
+    told = hooked().write("local.json", "{}")
+    assert "refused (unseen)" in told and "Zq7" not in told and not project.workspace.history(text="Zq7").versions
+
+
+def test_no_plan_is_offered_to_replace_what_was_never_seen(project, hooked):
+    project["post.md"] = THEIRS
+    assert "plan" not in hooked().write("post.md", MINE)
+
+
+def test_the_plan_keeps_a_byte_order_mark(project, hooked):
+    project["post.md"], agent = "\ufeff" + POST, hooked()
+    agent.read("post.md")
+    project["post.md"] = "\ufeff" + THEIRS
+    project.workspace.apply(plan=plan_in(agent.write("post.md", MINE)))
+    assert project["post.md"] == "\ufeff" + BOTH
+
+
+def test_what_a_person_took_back_by_hand_is_not_written_again(project, hooked):
+    agent = hooked()
+    agent.read("post.md")
+    time.sleep(0.05)
+    agent.write("post.md", MINE)
+    project["post.md"] = POST.replace("line 30\n", "line 30, and more\n")
+    agent.read("post.md")
+    assert "line 2" in agent.write("post.md", MINE.replace("line 30\n", "line 30, and more\n")) and agent.denied
+
+
+def test_undo_does_not_double_a_line_that_was_typed_again(project, hooked):
+    project["post.md"] = THEIRS
+    told = hooked().shell("sed -i /typed/d post.md")
+    project["post.md"] = again = THEIRS.replace("line 12\n", "line twelve\n")
+    with contextlib.suppress(lspedit.Refusal):
+        project.workspace.undo(id=id_in(told))
+    assert project["post.md"] == again
