@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from lspedit.arguments import Apply
 from lspedit.documents import git
 from lspedit.documents.committed import committed, is_among
 from lspedit.documents.keeping import meet
@@ -22,6 +23,8 @@ from lspedit.hooks.losses import loss_report, lost_work, suspicion_report
 from lspedit.hooks.shell import Command
 from lspedit.operations.authors import COMMAND_KEY
 from lspedit.pipeline.call import Call
+from lspedit.pipeline.plans import keep_plan
+from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.record import record
 from lspedit.results import Refusal
 from lspedit.store.journal import GIT_OPERATION
@@ -91,23 +94,21 @@ def after(call: Call, recorder: Recorder, call_id: str, command: Command, other_
         change_id = _record(call, change, command, in_git)
         remarks += [loss_report(lost, change_id, other_root)] if lost else []
     if perhaps_lost:
-        name, absolute = call.store.tags.name, call.root.absolute
-        tags = {file.path: name(absolute(file.path), file.before.digest, ended) for file in suspected if file.before}
-        remarks.append(suspicion_report(perhaps_lost, tags, other_root))
+        files = tuple(between(f.path, f.after, f.before) for f in suspected if f.path in perhaps_lost)
+        way_back = Proposal(Change(files), merges=True, handling=Handling(restores=True))
+        remarks.append(suspicion_report(perhaps_lost, keep_plan(call, Apply(plan=""), way_back), other_root))
     return remarks
 
 
 def _no_longer_text(call: Call, command: Command, unstored: set[str], began: float) -> Iterator[FileChange]:
-    """The record has no step for a target that has become binary or huge, though its text is gone."""
+    """The record has no step for a target that has become binary, though its text is gone."""
     for path in sorted(unstored):
         absolute = call.root.absolute(path)
         period = command.targets.is_one(absolute) and call.store.timeline.newest(absolute, on_disk=True)
         if period and period.digest and os.path.isfile(absolute) and os.path.getctime(absolute) > began - 1:
-            try:
-                saved_text(call, path)
-            except Refusal as refusal:
-                if refusal.code in ("not_text", "too_large"):
-                    yield between(path, call.store.versions.get(period.digest), None)
+            with contextlib.suppress(Refusal):
+                if (now := call.snapshot.saved(path)) and b"\0" in now.data:
+                    yield between(path, call.store.versions.get(period.digest), now)
 
 
 def _record(call: Call, change: Change, command: Command, in_git: Callable[[str], list[Document]]) -> str:

@@ -91,12 +91,11 @@ def loss_report(lost: dict[str, list[tuple[int, str]]], change_id: str, other_ro
     )
 
 
-def suspicion_report(lost: dict[str, list[tuple[int, str]]], tags: dict[str, str], other_root: str | None) -> str:
-    restores = (f"`{_program(other_root)} restore {shlex.quote(path)} {tags[path]}`" for path in lost)
+def suspicion_report(lost: dict[str, list[tuple[int, str]]], plan: str, other_root: str | None) -> str:
     return (
         f"lspedit: uncommitted work that was not yours vanished while this command ran.\n{_listed(lost)}\n"
-        f"If the command removed it, and the user did not ask for that, tell them and run, from the root: "
-        f"{abridged(list(restores), _FILES_QUOTED)}."
+        "If the command removed it, and the user did not ask for that, tell them, and bring it back with "
+        f"plan {plan}: `{_program(other_root)} apply {plan}`."
     )
 
 

@@ -29,9 +29,10 @@ _WILD = re.compile(r"[*?[]")
 _LONGEST_PATH = 4096
 # A program that is in none of these lists may write anywhere.
 _GIT = r"git (?:-[Cc] \S+ |-\S+ )*"
+_SED_WRITES = r"""sed .*[\s'"/;{}\d$][gIp]*[wW] """
 _WRITES_NO_FILE = re.compile(
     r"(?:cat|cd|cut|date|diff|du|echo|[ef]?grep|false|file|head|jq|ls|nl|printf|pwd|rg|sleep|stat|tail|test|tr|tree|true"
-    r"|wc|which|mkdir|rmdir|sed(?!.*[\s'\"/;{}\d$][gIp]*[wW] )"
+    rf"|wc|which|mkdir|rmdir|(?!{_SED_WRITES})sed"
     rf"|find(?!.* -(?:delete|exec|ok|fp))|{_GIT}(?:add|blame|diff|grep|log|ls-files|show|status))(?: |$)",
     re.DOTALL,
 )
@@ -40,7 +41,8 @@ _WRITES_ITS_ARGUMENTS = re.compile(
     re.DOTALL,
 )
 _WRITES_WHAT_IT_FINDS = re.compile(
-    rf"(?:xargs|find) (?:.* )?(?:rm|mv|sed|perl|truncate|-delete)\b|patch\b|{_GIT}(?:am|apply)\b",
+    rf"(?:xargs|find) (?:.* )?(?:rm|mv|sed|perl|truncate|-delete)\b|patch\b|{_GIT}(?:am|apply)\b"
+    rf"|{_SED_WRITES}",
     re.DOTALL,
 )
 _RESTORES = re.compile(rf"{_GIT}(?:checkout|clean|merge|pull|rebase|reset|restore|revert|stash|switch)\b")

@@ -211,9 +211,7 @@ def test_a_state_folder_that_cannot_be_used_lets_the_call_through(project, monke
     assert (done.returncode, done.stdout) == (0, "{}\n")
 
 
-@pytest.mark.parametrize(
-    "command", ["rm *.md", "rm -f p?st.*", "cp /dev/null post.md", "sed -n '1w post.md' /dev/null"]
-)
+@pytest.mark.parametrize("command", ["rm *.md", "rm -f p?st.*", "cp /dev/null post.md"])
 def test_targets_are_known_once_they_are_gone(project, hooked, command):
     project["post.md"] = THEIRS
     project.workspace.undo(id=id_in(hooked().shell(f"sleep 0.6; {command}; sleep 0.4")))
@@ -263,13 +261,18 @@ def test_a_file_that_a_command_only_reads_or_passes_is_not_its_target(project, h
 
 
 @pytest.mark.parametrize(
-    "command", ["sleep 0.5; echo post.md | xargs sed -i /typed/d; sleep 0.5", "head -c 99 /dev/zero > post.md"]
+    "command",
+    [
+        "sleep 0.5; echo post.md | xargs sed -i /typed/d; sleep 0.5",
+        "head -c 99 /dev/zero > post.md",
+        "sleep 0.5; sed -n '1w post.md' /dev/null; sleep 0.5",
+    ],
 )
-def test_a_loss_that_cannot_be_undone_as_a_change_is_told_with_its_version(project, hooked, command):
+def test_a_loss_that_cannot_be_undone_as_a_change_is_told_with_a_plan(project, hooked, command):
     project["post.md"], agent = THEIRS, hooked()
     told = agent.shell(command)
     assert "typed elsewhere" in told
-    agent.shell(re.search("`(lspedit restore.*)`", told)[1])
+    agent.shell(f"lspedit apply {plan_in(told)}")
     assert project["post.md"] == THEIRS
 
 
@@ -326,7 +329,8 @@ def test_what_a_person_took_back_by_hand_is_not_written_again(project, hooked):
     agent.write("post.md", MINE)
     project["post.md"] = POST.replace("line 30\n", "line 30, and more\n")
     agent.read("post.md")
-    assert "line 2" in agent.write("post.md", MINE.replace("line 30\n", "line 30, and more\n")) and agent.denied
+    again = MINE.replace("line 30\n", "line 30, and more\n") + "the end\n"
+    assert "line 2" in agent.write("post.md", again) and agent.denied
 
 
 def test_undo_does_not_double_a_line_that_was_typed_again(project, hooked):
