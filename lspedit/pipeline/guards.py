@@ -49,7 +49,7 @@ def check_file(call: Call, file: FileChange, restores: bool) -> None:
             raise Refusal("protected", reason)
         if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
             raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
-    if file.before:
+    if file.before and not restores:
         refuse_binary(file.path, file.before)
     if file.after is None:
         return
