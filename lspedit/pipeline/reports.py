@@ -40,7 +40,7 @@ def _move(rows: Iterable[Place], renumbered: Renumbering) -> None:
 
 
 def fill_rows(call: Call, result: Result) -> None:
-    """Give each row its line's text from `call.snapshot`, and each but the mentions a tag for that line.
+    """Give each row its line's text from `call.snapshot`, and a tag for that line.
 
     A row of a withheld file gets neither, and one that does not fit in the answer gets no tag.
     """
@@ -48,7 +48,7 @@ def fill_rows(call: Call, result: Result) -> None:
         return
     from lspedit.documents.withheld import withheld
 
-    hidden, mentions = withheld(call.snapshot, (row.path for row in rows)), set(map(id, result.mentions or ()))
+    hidden = withheld(call.snapshot, (row.path for row in rows))
     named = {file.path for file in result.files}
     for row in rows:
         if row.path in hidden:
@@ -59,7 +59,7 @@ def fill_rows(call: Call, result: Result) -> None:
             row.text = (
                 readable(line[:_LONGEST_ROW]).rstrip("\ufffd") + "…" if len(line) > _LONGEST_ROW else readable(line)
             )
-            row.tag = None if id(row) in mentions else UNISSUED_TAG
+            row.tag = UNISSUED_TAG
     to_tag = [row for row in (call.limit.rows_shown(result) if call.limit else rows) if row.tag]
     for row in rows:
         row.tag = None

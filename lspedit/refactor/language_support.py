@@ -48,6 +48,10 @@ class LanguageSupport:
         """Of the occurrences for which the server has no definition, those that cannot be the symbol."""
         return set()
 
+    def by_elimination(self, untraced: list[Occurrence]) -> list[Occurrence]:
+        """Of those same occurrences, the ones that can be nothing else."""
+        return []
+
     def half_typed(self) -> list[Occurrence]:
         """The members that the server traced to another class, though their receiver may be any object."""
         return []

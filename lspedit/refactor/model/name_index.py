@@ -1,5 +1,6 @@
 """Every occurrence of one name in a workspace."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -89,6 +90,10 @@ class NameIndex:
         start = max(document.line_start(occurrence.line), occurrence.start - _CONTEXT_BYTES)
         end = min(document.line_end(occurrence.line), occurrence.end + _CONTEXT_BYTES)
         return readable(document.data[start : occurrence.start]), readable(document.data[occurrence.end : end])
+
+    def module_name(self, path: str) -> str:
+        folder, stem = os.path.split(os.path.splitext(path)[0])
+        return os.path.basename(folder) if stem in ("__init__", "index") else stem
 
     def endings(self, prefix: str, ending: str) -> Iterator[tuple[str, Occurrence]]:
         """The identifiers that end in some text, each with what stands before that."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lspedit.lsp.answers import read_locations
 from lspedit.refactor.analysis import Analysis, FileOffset, Location
-from lspedit.refactor.model.name_index import NameIndex, in_text_order
+from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.syntax.names.classes import Class, class_named_at, heir_at
 from lspedit.syntax.names.occurrences import Occurrence, code_rules, find_occurrences
 from lspedit.syntax.names.scopes import Reach
@@ -192,6 +192,19 @@ class Symbol:
     @property
     def is_class(self) -> bool:
         return self.origin.role == "definition" and "class" in self.index.ancestry(self.origin).ancestors[-1].node.type
+
+    @property
+    def kind(self) -> str:
+        """As the `reaches` of a reflection name it."""
+        if self.reach != "member":
+            return "parameter" if self.is_parameter else self.reach
+        node = self.index.ancestry(self.origin).ancestors[-1].node
+        return "method" if re.search("function|method", node.type) else "field"
+
+    def is_used(self) -> bool:
+        """Whether code outside the tests is known, or seems, to use it."""
+        uses = (each for each in (*self.references, *self.unresolved) if each.role in ("name", "member"))
+        return any(is_test(self.origin.path) or not is_test(each.path) for each in uses)
 
     def class_names(self) -> set[str]:
         """Of the classes that have this member."""

@@ -7,13 +7,14 @@ from functools import cache, cached_property
 from itertools import chain, filterfalse, groupby
 from operator import attrgetter
 
-from lspedit.documents.search import listing
+from lspedit.documents.search import files_containing, listing
 from lspedit.refactor.analysis import Location
 from lspedit.refactor.diagnostics_check import unwritten_files
 from lspedit.refactor.language_support import LanguageSupport
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.refactor.model.relocation import Reference, Relocation, all_files
 from lspedit.refactor.model.symbol import Reason, Symbol
+from lspedit.refactor.python.dependencies import dependencies_may_have
 from lspedit.refactor.python.import_updates import ImportUpdater
 from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
@@ -68,6 +69,8 @@ class PythonSupport(LanguageSupport):
         """The declarations that an imported name, or an attribute of an imported module, leads to."""
         absolute = self.index.snapshot.root.absolute
         name = module_holding(use, self._receiver(use), statements_in(use.path, self.index.document(use.path)))
+        if name and use.role == "member" and not self._is_imported(use):
+            return []
         module = name and depth <= _LONGEST_CHAIN and self._resolver.resolve(name, absolute(use.path))
         if not module or not module.is_certain:
             return []
@@ -75,6 +78,14 @@ class PythonSupport(LanguageSupport):
         top_level = [each for found in files for each in found if each.binding and not each.binding.labels]
         imported = (self._imported_declarations(each, depth + 1) for each in top_level if each.role == "import")
         return [*(each for each in top_level if each.declares), *chain.from_iterable(imported)]
+
+    def _is_imported(self, use: Occurrence) -> bool:
+        """Whether the first word of a receiver is bound by an import, and not by a variable that is spelled like it."""
+        head, receiver = self._receiver(use).partition(".")[0], self.index.ancestry(use).receiver()
+        same = find_occurrences(use.path, self.index.document(use.path), head)
+        binding = next((each.binding for each in same if receiver and each.start == receiver.start_byte), None)
+        declared = (each for each in same if each.declares and each.binding == binding)
+        return all(self.index.ancestry(each).ancestors[-1].node.type == "aliased_import" for each in declared)
 
     def is_vouched_for(self, each: Occurrence) -> bool:
         if not each.declares or each.binding is None:
@@ -109,9 +120,45 @@ class PythonSupport(LanguageSupport):
         )
         return {
             *(each for each, hover in zip(members, hovers, strict=True) if found(_MODULE_HOVER, hover)),
+            *(each for each in members if self._fits(each) is False),
             *(each for each in members if is_library(each.path, self._receiver(each))),
             *(each for each in untraced if each.role in ("import", "original") and not self._may_be_local_import(each)),
         }
+
+    def _fits(self, use: Occurrence) -> bool | None:
+        """Whether a call fits the method, or one of its family. None where its parameters are not plain to see."""
+        declarations, transparent = self.symbol.declarations(), self.index.rules.conventions.transparent
+        if use.arguments is None or self.symbol.kind != "method" or not declarations:
+            return None
+        fits = False
+        for each in declarations:
+            decorators = self.index.ancestry(each).decorators()
+            is_plain = all(
+                found(transparent, name) and not re.search("property|etter|deleter", name) for name in decorators
+            )
+            if each.role != "definition" or not is_plain or (parameters := self.parameters(each)) is None:
+                return None
+            is_static = "staticmethod" in decorators
+            ways = [0] if is_static else [1, 0] if re.search(r"cls|class|type|[A-Z]", self._receiver(use)) else [1]
+            fits |= any(parameters.misfit(use.arguments, implicit) is None for implicit in ways)
+        return fits
+
+    def by_elimination(self, untraced: list[Occurrence]) -> list[Occurrence]:
+        """The calls that fit a method, if nothing else in the project or its dependencies has a member of its name."""
+        symbol = self.symbol
+        calls = [each for each in untraced if each.role == "member" and self._fits(each)]
+        if not calls or not symbol.is_unique() or any(each.role == "keyword" for each in self.index.code):
+            return []
+        is_assigned = (re.match(r"\s*=(?!=)", self.index.around(each)[1]) for each in untraced)
+        is_quoted = (
+            each.role == "string" and text_of(self.index.ancestry(each).leaf) == self.index.name
+            for each in self.index.texts()
+            if each.path in self.index.by_path
+        )
+        if any(is_assigned) or any(is_quoted) or dependencies_may_have(symbol, self._project_names):
+            return []
+        is_library = cache(self._is_library)
+        return [each for each in calls if not is_library(each.path, self._receiver(each))]
 
     @cached_property
     def _project_names(self) -> set[str]:
@@ -196,6 +243,17 @@ class PythonSupport(LanguageSupport):
         if re.fullmatch(r"__\w*[^_]_?", self.index.name):
             for prefix, place in self.index.endings(r"_\w+", self.index.name):
                 yield place, Reason("its mangled name", is_likely=prefix.lstrip("_") in self.symbol.class_names())
+        if self.symbol.is_class:
+            yield from self._mangled_members()
+
+    def _mangled_members(self) -> Iterator[tuple[Occurrence, Reason]]:
+        """`_Safe__peek` is the member `__peek` of the class `Safe`."""
+        name = self.index.name.lstrip("_").encode()
+        for path in files_containing(self.index.snapshot, b"_%s__" % name, self.index.is_same_language):
+            document = self.index.document(path)
+            for match in re.finditer(rb"\b_(%s)__\w" % re.escape(name), document.data):
+                place = Occurrence(path, *match.span(1), document.line_at(match.start()), "string")
+                yield place, Reason("the mangled name of one of its members")
 
     def bound_in_examples(self, occurrences: list[Occurrence]) -> list[Occurrence]:
         return bound_in_doctests(self.symbol, occurrences) if self.symbol.reach == "global" else []

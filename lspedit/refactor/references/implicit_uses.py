@@ -2,24 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
-from lspedit.documents.disk import read_bytes
-from lspedit.documents.private import is_private
 from lspedit.documents.protection import is_generated
-from lspedit.documents.search import listing
-from lspedit.documents.tree import Stamp
 from lspedit.refactor.analysis import FileOffset
 from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.refactor.model.source_scan import scan
 from lspedit.refactor.model.symbol import Reason, Symbol, is_outside
 from lspedit.refactor.registry import support_for
-from lspedit.results import Refusal
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
-from lspedit.syntax.names.rules import found
+from lspedit.syntax.names.rules import Rules, begins, found
 from lspedit.text.document import Document, readable
-from lspedit.text.encodings import decoded
 
 _ON_SELF = re.compile(rb"attr\(\s*(self|cls)\s*,\s*\w*$")
 _LEAD_BYTES = 24
@@ -43,9 +37,6 @@ class BuiltName(NamedTuple):
         return re.fullmatch(".+".join(map(re.escape, self.parts)), name) is not None
 
 
-_Built = tuple[BuiltName, ...] | None
-
-
 def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     if symbol.reach == "local":
         return
@@ -55,7 +46,7 @@ def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, R
     yield from _injections(symbol)
     yield from support_for(symbol).other_spellings()
     if symbol.index.rules.strings.fragments:
-        yield from _built(symbol)
+        yield from _built(symbol, new_name)
 
 
 def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str | None:
@@ -63,6 +54,8 @@ def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str |
     patterns = [*conventions.everywhere, *conventions.tests * is_test(declaration.path)]
     if any(_is_lost(pattern, name, new_name) for pattern in patterns):
         return "the language or a framework finds it by this name"
+    if change := _change_of_meaning(symbol, declaration, new_name, patterns):
+        return f"`{new_name}` {change}"
     if declaration.role in ("definition", "field"):
         for decorator in symbol.index.ancestry(declaration).decorators():
             if found(conventions.registering, decorator) and not found(conventions.injecting, decorator):
@@ -73,14 +66,38 @@ def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str |
         return f"it may override a member of {unknown[0]}, which the server cannot find"
     if name in conventions.protocols:
         return "libraries call this name on objects that they are given"
-    dispatchers = (place for place in symbol.hierarchy.bases if is_outside(place) and _dispatches_to(symbol, place))
+    dispatchers = (
+        place for place in symbol.hierarchy.bases if is_outside(place) and _dispatches_to(symbol, place, name)
+    )
     library = next(map(symbol.hierarchy.class_at, dispatchers), None)
     return f"its base {library.name} may find it by this name" if library else None
 
 
-def _dispatches_to(symbol: Symbol, library: FileOffset) -> bool:
+def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, special: list[str]) -> str | None:
+    """What the new name would do merely by its spelling."""
+    index, conventions, is_member = symbol.index, symbol.index.rules.conventions, symbol.reach == "member"
+    special = [*special, *conventions.special_members * is_member]
+    if any(re.fullmatch(each, new_name) and not re.fullmatch(each, index.name) for each in special):
+        return "is a name that the language or a framework looks for"
+    was_exported, is_exported = (begins(conventions.exported, name) for name in (index.name, new_name))
+    if was_exported != is_exported and (was_exported or is_member):
+        return "is exported, which the old name is not" if is_exported else "is not exported"
+    if re.fullmatch(conventions.mangled, new_name) and not re.fullmatch(conventions.mangled, index.name):
+        return "is private to each class that spells it"
+    if declaration != symbol.origin:
+        return None
+    tags = index.rules.nodes.tags if new_name[0].islower() else []
+    if tags and any(index.ancestry(each).ancestors[-1].is_in(tags) for each in symbol.references):
+        return "is an HTML tag in JSX"
+    libraries = (place for place in symbol.hierarchy.bases if is_outside(place)) if is_member else ()
+    if any(_dispatches_to(symbol, place, new_name) for place in libraries):
+        return "is a name that a base looks for"
+    return None
+
+
+def _dispatches_to(symbol: Symbol, library: FileOffset, name: str) -> bool:
     """Whether a library's class spells the name in a string, or builds one that fits it."""
-    name, rules, path = symbol.index.name, symbol.index.rules, library[0]
+    rules, path = symbol.index.rules, library[0]
     if (text := symbol.hierarchy.class_at(library)) is None:
         return False
     if re.fullmatch(rules.conventions.dispatched.get(text.name, ""), name):
@@ -88,7 +105,7 @@ def _dispatches_to(symbol: Symbol, library: FileOffset) -> bool:
     if path.endswith(tuple(rules.stub_suffixes)):
         return False
     document = symbol.analysis.document(path)
-    built = _built_names(document, rules.strings.fragments)
+    built = built_names(document, rules.strings.fragments)
     is_quoted = re.search(rf"""["']{name}["']""".encode(), document.data[text.start : text.end])
     return bool(is_quoted) or any(text.start <= each.offset < text.end and each.fits(name) for each in built)
 
@@ -110,13 +127,14 @@ def _injections(symbol: Symbol) -> Iterator[tuple[Occurrence, Reason]]:
                 yield each, Reason("a parameter that may be filled with this fixture")
 
 
-def _built(symbol: Symbol) -> Iterator[tuple[Occurrence, Reason]]:
+def _built(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     index = symbol.index
     built = [(path, name) for path, names in reflective_files(index).items() for name in names]
     for path, name in built:
-        if name.fits(index.name) and _may_be_looked_up(symbol, path, name):
+        fitting = "it" if name.fits(index.name) else "the new name" if name.fits(new_name) else None
+        if fitting and _may_be_looked_up(symbol, path, name):
             place = Occurrence(path, name.offset, name.offset, index.document(path).line_at(name.offset), "string")
-            yield place, Reason("a name built at run time fits it", is_renamable=False)
+            yield place, Reason(f"a name built at run time fits {fitting}", is_renamable=False)
     if symbol.is_class and index.rules.strings.own_name:
         yield from _named_after_class(index, built)
 
@@ -151,53 +169,20 @@ def _named_after_class(index: NameIndex, built: list[tuple[str, BuiltName]]) -> 
         for prefix, place in index.endings(r"\w+_", spelling):
             builders = (path for path, name in built if prefix in prefixes and name.parts == (prefix, ""))
             if any(own_name in index.document(path).data for path in builders):
-                is_same = spelling == index.name
-                yield place, Reason("a name that may be built from this class's name", is_renamable=is_same)
-
-
-@lru_cache(maxsize=4)
-def _remembered(root: str, language: str) -> dict[str, tuple[Stamp, _Built]]:
-    """Such files are too many to read for each rename, and few of them change between two."""
-    return {}
+                yield place, Reason("a name that may be built from this class's name")
 
 
 def reflective_files(index: NameIndex) -> Mapping[str, tuple[BuiltName, ...]]:
     """The files that look names up at run time, each with the names that it builds."""
-    snapshot = index.snapshot
-    if not index.rules.strings.reflection:
-        return {}
-    known, stamps = _remembered(snapshot.root.path, index.rules.name), listing(snapshot)
-    differing = snapshot.differs_from_disk()
-    found = {path: _read(index, path, is_on_disk=False) for path in differing}
-    for path in known.keys() - stamps.keys():
-        known.pop(path, None)
-    for path, stamp in stamps.items():
-        if path not in differing:
-            entry = known.get(path)
-            if entry is None or entry[0] != stamp:
-                entry = known[path] = stamp, _read(index, path, is_on_disk=True)
-            found[path] = entry[1]
-    return {path: names for path, names in found.items() if names is not None}
+    return scan(index, _built_if_reflective) if index.rules.strings.reflection else {}
 
 
-def _read(index: NameIndex, path: str, is_on_disk: bool) -> _Built:
-    """The disk is read past the snapshot, which would hold on to every file of the project."""
-    snapshot, strings = index.snapshot, index.rules.strings
-    if not index.is_same_language(path) or is_private(path, snapshot.configuration):
-        return None
-    try:
-        if is_on_disk:
-            raw = read_bytes(snapshot.root.absolute(path), path)
-            document = decoded(path, raw or b"", snapshot.configuration.encoding_of(path))
-        else:
-            document = index.document(path)
-    except Refusal:
-        return None
-    is_reflective = any(mark.encode() in document.data for mark in strings.reflection)
-    return _built_names(document, strings.fragments) if is_reflective else None
+def _built_if_reflective(document: Document, rules: Rules) -> tuple[BuiltName, ...] | None:
+    is_reflective = any(mark.encode() in document.data for mark in rules.strings.reflection)
+    return built_names(document, rules.strings.fragments) if is_reflective else None
 
 
-def _built_names(document: Document, fragments: str) -> tuple[BuiltName, ...]:
+def built_names(document: Document, fragments: str) -> tuple[BuiltName, ...]:
     """Found in the text, since parsing each file that uses reflection would cost more than the rest of a rename."""
     data, names = document.data, []
     for string in re.finditer(fragments.encode(), data):

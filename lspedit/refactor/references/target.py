@@ -124,7 +124,7 @@ def _on_line(path: str, document: Document, rules: Rules, line: int, name: str |
         (name,) = candidates
     if name not in names:
         raise Refusal("not_found", f"{path}: line {line} has no identifier {name!r}. {listing}")
-    return Target(name, next((each for each in names[name] if each.declares), names[name][0]), rules)
+    return Target(name, min(names[name], key=lambda each: (not each.declares, each.role == "module")), rules)
 
 
 def origins_of(index: NameIndex, analysis: Analysis, pointed_at: Occurrence) -> list[Occurrence]:

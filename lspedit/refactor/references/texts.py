@@ -14,6 +14,8 @@ from lspedit.syntax.names.rules import begins, found
 from lspedit.text.document import readable
 
 _PROSE_FILE = re.compile(r"\.(md|markdown|rst|txt|adoc|org|tex|po|pot|log|csv|tsv|patch|diff|lock|\d)$|(^|/)[A-Z_-]+$")
+_MAY_BE_DATA = (".txt", ".csv", ".tsv")
+_DOCUMENTATION = re.compile(r"(^|/)(docs?/|[A-Z_-]+\.txt$|requirements)|-info/")
 _CONFIGURATION = re.compile(r"\.(toml|ya?ml|json\w?|ini|cfg|conf|xml|ui|properties|tf|\w*rc)$")
 _SENTENCE = re.compile(r"(?<![\w.=])[A-Za-z']+,? [a-z']+,? [a-z']+(?![\w(]|\.\w)")
 _TEMPLATE_OPEN = re.compile(r"(\{\{|\{%|<%|\$\{)((?!\}|%>).)*$")
@@ -23,6 +25,15 @@ _VALUE_END = re.compile(r"""\s*($|["',\]<#])""")
 _ATTRIBUTE = re.compile(r"[\w)\]}]\.$")
 _LONGEST_EXAMPLE = 200
 _IN_COMMENT = re.compile(r"""([^'"#]|'[^']*'|"[^"]*")*#""")
+
+
+def is_prose_file(path: str) -> bool:
+    """Whether it is for people alone. A text or a table may be data."""
+    return bool(_PROSE_FILE.search(path)) and (not path.endswith(_MAY_BE_DATA) or bool(_DOCUMENTATION.search(path)))
+
+
+def reads_as_prose(before: str, after: str) -> bool:
+    return _SENTENCE.search(f"{before}word{after}") is not None
 
 
 class TextClassifier:
@@ -52,9 +63,37 @@ class TextClassifier:
                 return self._in_string(each)
             return Reason("a directive") if begins(self._strings.directive, before.lstrip()) else None
         if code_rules(each.path):
-            is_use = each.role == "string" and self._is_qualified(before)
-            return Reason("its dotted path, in another language") if is_use else None
+            is_use = each.role == "string" and (self._is_qualified(before) or found(r"\bimport [\w, ]*$", before))
+            return Reason("its dotted path or its import, in another language") if is_use else None
         return self._in_other_file(each.path, before, after)
+
+    def is_worth_mentioning(self, each: Occurrence) -> bool:
+        """A plain word, such as "add", is the symbol's name only where it is set as code."""
+        before, after = self._index.around(each)
+        is_plain = not re.search(r"\w[A-Z_\d]|^_", self._index.name) and not (
+            self._symbol.is_class and before[-2:].strip().isalpha()
+        )
+        return (
+            not is_plain or before.endswith(("`", ".", "#", "::", "[", "@link ")) or after.startswith(("(", "`", "="))
+        )
+
+    def describes_parameter(self, each: Occurrence) -> bool:
+        """Whether it is the parameter's entry in the documentation of a function that has it."""
+        before, after = self._index.around(each)
+        if each.role != "comment" or not found(
+            self._strings.parameter_doc.replace("NAME", "\0").replace("\0\\b", "\0"), f"{before}\0{after}"
+        ):
+            return False
+        for declaration in self._symbol.declarations():
+            if declaration.path == each.path and (function := self._index.ancestry(declaration).function()):
+                owner = self._index.owner(declaration)
+                is_constructor = owner and self._index.ancestry(declaration).function_name() in self._rules.constructors
+                holder = self._index.ancestry(each).enclosing_function()
+                if holder == function or (
+                    is_constructor and owner and not holder and owner.start < each.start < owner.end
+                ):
+                    return True
+        return False
 
     def _as_keyword(self, each: Occurrence, after: str) -> Reason | None:
         if each.path not in self._callers_files:

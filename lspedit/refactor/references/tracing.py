@@ -44,6 +44,8 @@ class Tracer:
                 found = [
                     each for each in symbol.definitions if each not in symbol.references and self._is_reference(each)
                 ]
+        untraced = [each for each, found in symbol.definitions.items() if not (found or each in symbol.references)]
+        symbol.references.update(self._support.by_elimination(untraced) if symbol.analysis.offers("definition") else ())
         _note_absent_interface(symbol)
         _UnresolvedCode(self._support).note_all()
 

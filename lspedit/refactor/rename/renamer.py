@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
@@ -19,6 +19,8 @@ from lspedit.refactor.analysis import Analysis, analysis_for, checked_change
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, place_list
 from lspedit.refactor.model.symbol import Reason
 from lspedit.refactor.references.implicit_uses import implicit_uses
+from lspedit.refactor.references.openness import binders_of
+from lspedit.refactor.references.spellings import Spellings, respelled
 from lspedit.refactor.references.target import Target, find_target, origins_of, target_at
 from lspedit.refactor.references.texts import TextClassifier
 from lspedit.refactor.references.tracing import Tracer
@@ -35,7 +37,7 @@ _WORDING = Wording(
     verb="rename",
     unlisted="{} is not an unresolved place of this rename. "
     "The file may have changed: call again without `unresolved` for the current list.",
-    manual="lspedit cannot rewrite the name that is built at {}.",
+    manual="lspedit cannot rewrite {}, where the name is not spelled out.",
 )
 _COLLISION = re.compile(r"conflict|shadow|already|redeclar", re.IGNORECASE)
 
@@ -55,6 +57,7 @@ def propose_rename(call: Call, arguments: Rename) -> Proposal:
         change = checked_change(call, analysis.session, server_edit) if analysis.session else Change()
         if _has_file_operations(change):
             raise Refusal("invalid", f"`{target.name}` is a module. To rename it, use `write` with the op `move_file`.")
+        index = _with_edited_files(index, change)
         edited = edits_by_occurrence(index, change, new_name)
         renamer = _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name)
         return renamer.proposal(arguments.unresolved, absence, objections, arguments.allow)
@@ -72,11 +75,19 @@ def complete_rename(
     if target is None or target.occurrence.role == "module" or _has_file_operations(change):
         return Proposal(change, searched=True)
     _check_name(target, new_name)
-    index, analysis = target.name_index(call.snapshot), Analysis(call.snapshot, session)
+    index, analysis = _with_edited_files(target.name_index(call.snapshot), change), Analysis(call.snapshot, session)
     edited = edits_by_occurrence(index, change, new_name)
     is_alias = support_class(target.rules).trusts_server_rename and edited and not any(each.declares for each in edited)
     origins = in_text_order(edited)[:1] if is_alias else origins_of(index, analysis, target.occurrence)
     return _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name).proposal(answer)
+
+
+def _with_edited_files(index: NameIndex, change: Change) -> NameIndex:
+    """A server may know of a use in a folder that the search passes over."""
+    paths = {*index.paths, *(file.path for file in change.files)}
+    return (
+        index if len(paths) == len(index.paths) else NameIndex(index.snapshot, index.rules, index.name, sorted(paths))
+    )
 
 
 def _check_name(target: Target, new_name: str) -> None:
@@ -106,6 +117,7 @@ class _Renamer:
         self._new_name = new_name
         self._trusts_server = support_class(self._index.rules).trusts_server_rename
         self._mentions: list[Occurrence] = []
+        self._is_worth_mentioning: Callable[[Occurrence], bool] = bool
         self._skipped: set[str] = set()
 
     def proposal(
@@ -134,7 +146,11 @@ class _Renamer:
             if (each.path, each.start) not in answered and (answer is None or each not in symbol.references)
         }
         change = self._change()
-        mentioned = (each for each in self._mentions if each not in symbol.references or each.path in self._skipped)
+        mentioned = (
+            each
+            for each in self._mentions
+            if each.path in self._skipped or (each not in symbol.references and self._is_worth_mentioning(each))
+        )
         mentions = [Place(*line) for line in _by_line(mentioned)] or None
         if absence and not change.files:
             raise self._question(left).refusal(f"{absence.message} Or rename by text.", mentions=mentions)
@@ -160,7 +176,7 @@ class _Renamer:
             (each.path, each.line)
             for each, reason in unresolved.items()
             if not reason.is_renamable or each.path in hidden
-        }
+        } - {(each.path, each.line) for each, why in unresolved.items() if why.is_renamable and each.path not in hidden}
         code: Code = "incomplete" if symbol.analysis.session else "no_server"
         return UnresolvedQuestion(_WORDING, _unresolved_rows(unresolved), manual, caveat if others else "", code)
 
@@ -201,7 +217,11 @@ class _Renamer:
             support_for(symbol).bound_in_examples(list(filter(classifier.is_example_code, unresolved)))
         )
         symbol.unresolved |= {each: reason for each, reason in unresolved.items() if each not in symbol.references}
+        if symbol.is_parameter:
+            symbol.references.update(filter(classifier.describes_parameter, texts))
         symbol.unresolved |= implicit_uses(symbol, self._new_name)
+        self._note_binders()
+        self._is_worth_mentioning = classifier.is_worth_mentioning
         self._skipped = set(
             filter(self._is_generated, {each.path for each in (*symbol.references, *symbol.unresolved)})
         )
@@ -209,13 +229,21 @@ class _Renamer:
             *(
                 each
                 for each in texts
-                if each not in unresolved and (symbol.reach != "local" or each.path == origin.path)
+                if each not in symbol.unresolved and (symbol.reach != "local" or each.path == origin.path)
             ),
             *(each for each in (*symbol.references, *symbol.unresolved) if each.path in self._skipped),
         ]
         symbol.unresolved = {
             each: reason for each, reason in symbol.unresolved.items() if each.path not in self._skipped
         }
+
+    def _note_binders(self) -> None:
+        symbol = self._symbol
+        binders = binders_of(symbol) if symbol.analysis.session else []
+        spelled = Spellings(symbol, binders).unresolved() if binders else ()
+        for place, reason in (*filter(None, (each.asks for each in binders)), *spelled):
+            if place not in symbol.unresolved or reason.is_likely > symbol.unresolved[place].is_likely:
+                symbol.unresolved[place] = reason
 
     def _protection(self, path: str) -> str | None:
         return protection(path, self._index.document(path), self._call.configuration)
@@ -236,6 +264,8 @@ class _Renamer:
 
     def _text_for(self, each: Occurrence, reaches_declaration: bool) -> bytes:
         old, new = self._index.name.encode(), self._new_name.encode()
+        if (written := self._index.document(each.path).data[each.start : each.end]) != old:
+            return respelled(written.decode(), self._index.name, self._new_name).encode()
         if each in self._symbol.foreign_imports and not self._index.around(each)[0].endswith(" as "):
             return b"%s as %s" % (old, new)
         # A server would stop at a re-export with `new as old`, which leaves the rest of the project with the old name.
@@ -267,7 +297,9 @@ class _Renamer:
 def _unresolved_rows(unresolved: Mapping[Occurrence, Reason]) -> list[Place]:
     """One for each line, the likely uses first."""
     rows: dict[tuple[str, int], Place] = {}
-    for each in sorted(in_text_order(unresolved), key=lambda each: not unresolved[each].is_likely):
+    for each in sorted(
+        in_text_order(unresolved), key=lambda each: (not unresolved[each].is_likely, not unresolved[each].is_renamable)
+    ):
         reason = f"{'likely' if unresolved[each].is_likely else 'possible'}: {unresolved[each].text}"
         rows.setdefault((each.path, each.line), Place(each.path, each.line, reason=reason))
     return list(rows.values())
@@ -320,5 +352,5 @@ def _misplaced(index: NameIndex, path: str, offset: int) -> Refusal:
     return Refusal(
         "incomplete",
         f"The server would change text other than `{index.name}` at {path}:{index.document(path).line_at(offset)}, "
-        "so its view of that file is wrong. Run `lspedit stop` and try again.",
+        "so this is more than a rename, or its view of that file is wrong. Edit these places with `write`.",
     )

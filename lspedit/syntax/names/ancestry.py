@@ -11,6 +11,7 @@ from lspedit.syntax.parsing import Parsed
 from lspedit.text.document import readable
 
 _LONGEST_ROLE = 3
+_PARAMETER_LISTS = (".parameters", ".result", ".receiver")
 _DECORATOR = re.compile(r"(?:@|#\[)\s*([\w.]+)")
 
 
@@ -84,7 +85,7 @@ class Ancestry:
 
     def function(self) -> Node | None:
         """The function that has the leaf among its parameters."""
-        return next((outer.node for outer in reversed(self.ancestors) if outer.slot.endswith(".parameters")), None)
+        return next((outer.node for outer in reversed(self.ancestors) if outer.slot.endswith(_PARAMETER_LISTS)), None)
 
     def function_name(self) -> str:
         function = self.function()
@@ -105,13 +106,22 @@ class Ancestry:
 
     def decorators(self) -> list[str]:
         """The names of the decorators or attributes above the definition that the leaf names."""
-        names = []
-        sibling = self.ancestors[-1].node.prev_named_sibling
-        while sibling and (sibling.is_extra or sibling.type in ("decorator", "attribute_item")):
-            if named := _DECORATOR.match(text_of(sibling)):
-                names.append(named[1])
-            sibling = sibling.prev_named_sibling
-        return names
+        return list(decorators_of(self.ancestors[-1].node))
+
+    def enclosing_function(self) -> Node | None:
+        """The innermost one whose body holds the leaf."""
+        scopes = self.rules.scopes
+        return next((outer.node for outer in reversed(self.ancestors) if scopes.get(outer.slot) == "function"), None)
+
+
+def decorators_of(definition: Node) -> dict[str, Node]:
+    """By their dotted names. Some grammars put them before a definition, and some inside it."""
+    nodes = [child for child in definition.children if child.type == "decorator"]
+    sibling = definition.prev_named_sibling
+    while sibling and (sibling.is_extra or sibling.type in ("decorator", "attribute_item")):
+        nodes.append(sibling)
+        sibling = sibling.prev_named_sibling
+    return {named[1]: node for node in nodes if (named := _DECORATOR.match(text_of(node)))}
 
 
 def text_of(node: Node | None) -> str:

@@ -59,6 +59,10 @@ class Nodes(_Table, frozen=True):
     """The nodes that list a class's bases, where a subclass overrides a member by using its name."""
     only_members: list[str] = []
     """The slots in which a name is never a module's."""
+    literals: list[str] = []
+    """Objects whose keys fit any type by their names alone."""
+    tags: list[str] = []
+    """Nodes in which a name in lower case is an HTML tag."""
 
 
 class Strings(_Table, frozen=True):
@@ -80,6 +84,10 @@ class Strings(_Table, frozen=True):
     """Text that shows that a file looks names up at run time."""
     own_name: str = ""
     """Text that reads the name of a class or function."""
+    own_name_as_key: str = ""
+    """Text that makes a key, or another name, out of that."""
+    parameter_doc: str = ""
+    """What stands before and after a parameter's NAME where its function's documentation describes it."""
     evaluated: bool = False
     """Whether a string can be run as code, or be used to look up a top-level definition."""
     fragments: str = ""
@@ -103,8 +111,39 @@ class Conventions(_Table, frozen=True):
     """Decorators whose definitions reach parameters of the same name."""
     transparent: str = ""
     """Decorators that a server sees through."""
+    plain_decorators: str = ""
+    """Other decorators from outside that make no use of a definition's name."""
     plain_bases: list[str] = []
     """Bases that bring no behaviour."""
+    standard_library: str = ""
+    """The paths of the language's own library, whose ways of finding names are all in these tables."""
+    naming_bases: str = ""
+    """Text in a library's class that lets it see the name of each subclass."""
+    settings: str = ""
+    """The paths of modules whose variables a tool reads."""
+    exported: str = ""
+    """Names that can be seen from outside their package, where the spelling decides that."""
+    mangled: str = ""
+    """Names that mean something else inside a class."""
+    special_members: list[str] = []
+    """Members that change how their object behaves, merely by being there."""
+
+
+class Reflection(_Table, frozen=True):
+    """A way for code to reach names without spelling them."""
+
+    pattern: str
+    """Its first group is the object whose names are reached. With none, it is any object of the file."""
+    mark: str
+    """Literal text in every match, which spares most files the search."""
+    reaches: list[Literal["field", "method", "global", "local", "parameter"]]
+    does: str
+    owner: str = "^"
+    """What the head of the member's class must show, with its decorators and bases."""
+    unless: str = ""
+    """What, after the member's name on its line, fixes the name that this uses."""
+    is_deep: bool = False
+    """Whether it also reaches the members of the object's members."""
 
 
 class Errors(_Table, frozen=True):
@@ -141,6 +180,7 @@ class Rules(_Table, frozen=True, dict=True):
     nodes: Nodes = Nodes()
     strings: Strings = Strings()
     conventions: Conventions = Conventions()
+    reflections: list[Reflection] = []
     errors: Errors = Errors()
 
     @cached_property

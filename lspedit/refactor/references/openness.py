@@ -1,0 +1,283 @@
+"""Decides whether a name is *open*: whether something other than the compiler may bind it.
+
+A decorator, a base class from outside, `**`, reflection and a serialiser all find a symbol by the text of its name.
+Each is a `Binder`. With one, every spelling of the name in a string or a key is in doubt; and where the name may
+come from outside the project, so that no search could find it, the binder's own place is asked about too.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tree_sitter import Node
+
+from lspedit.refactor.analysis import FileOffset
+from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.refactor.model.symbol import Hierarchy, Reason, Symbol, is_outside
+from lspedit.refactor.references.reflection import Reached, inspections, reached_by_reflection
+from lspedit.syntax.names.ancestry import decorators_of, text_of
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
+from lspedit.syntax.names.rules import found
+from lspedit.text.document import readable
+
+_Source = Literal["standard", "library", "project"]
+
+
+class Binder(NamedTuple):
+    name: str
+    """What it is, in words that can follow "for"."""
+    asks: tuple[Occurrence, Reason] | None = None
+    within: frozenset[str] | None = None
+    """The files in which it can find the name, if not all."""
+    is_loose: bool = True
+    """Whether it may also use another spelling, or a longer word."""
+
+
+def binders_of(symbol: Symbol) -> list[Binder]:
+    finder = _Binders(symbol)
+    binders = [_reflecting(symbol, each) for each in reached_by_reflection(symbol)]
+    binders += finder.echoes()
+    if symbol.is_parameter:
+        binders += finder.of_parameter()
+    elif symbol.reach != "local":
+        binders += [*finder.decorators(), *finder.by_shape()]
+        binders += finder.of_member() if symbol.reach == "member" else finder.of_global()
+    return binders
+
+
+def _reflecting(symbol: Symbol, reached: Reached) -> Binder:
+    """An object of unknown type may be anything. It is a method's, most likely, only if nothing calls that outright."""
+    is_asked = reached.is_certain or symbol.kind != "method" or not symbol.is_used()
+    is_asked &= reached.is_certain or symbol.kind != "global"
+    reason = Reason(f"{reached.does}, and may mean this one", reached.is_certain, is_renamable=False)
+    name = f"reflection at {reached.place.path}:{reached.place.line}"
+    return Binder(name, (reached.place, reason) if is_asked else None, is_loose=is_asked)
+
+
+class _Binders:
+    def __init__(self, symbol: Symbol) -> None:
+        self._symbol, self._index, self._analysis = symbol, symbol.index, symbol.analysis
+        self._rules, self._conventions = symbol.index.rules, symbol.index.rules.conventions
+
+    def _declared(self, name: str, does: str) -> Binder:
+        return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")))
+
+    def _source_of(self, path: str, name: Node, end: int) -> tuple[_Source, str]:
+        """Where the name that ends at an offset is defined and, if in the project, the text of its definition."""
+        if not self._analysis.offers("definition"):
+            return "standard", ""
+        self._analysis.show([path])
+        (locations,) = self._analysis.locations("definition", [(path, end - 1)])
+        if own := [each for each in locations if not each.is_outside and code_rules(each.path)]:
+            ancestors = ancestry_at(own[0].path, self._analysis.document(own[0].path), own[0].start).ancestors
+            return "project", text_of(ancestors[-1].node) if ancestors else ""
+        is_standard = locations and all(found(self._conventions.standard_library, each.path) for each in locations)
+        return "standard" if is_standard else "library", ""
+
+    def _decorating(self, path: str, definition: Node) -> Iterator[tuple[str, _Source, str]]:
+        for name, node in decorators_of(definition).items():
+            if not (found(self._conventions.transparent, name) or found(self._conventions.plain_decorators, name)):
+                end = node.start_byte + (node.text or b"").index(name.encode()) + len(name.encode())
+                yield f"`@{name}`", *self._source_of(path, node, end)
+
+    def decorators(self) -> Iterator[Binder]:
+        for each in self._symbol.declarations():
+            if each.role in ("definition", "field"):
+                definition = self._index.ancestry(each).ancestors[-1].node
+                for name, source, text in self._decorating(each.path, definition):
+                    if source == "library" or found(self._rules.strings.own_name_as_key, text) or _keeps_name(text):
+                        yield Binder(name, (each, Reason(f"{name} may publish it under this name")))
+
+    def _class_binders(self, path: str, offset: int, hierarchy: Hierarchy) -> Iterator[str]:
+        """The libraries that have a hand in a class, as its bases or decorators or as those of a class around it."""
+        hierarchy.add([(path, offset)])
+        libraries = (place for place in hierarchy.bases if self._is_library(place))
+        yield from (f"its base {text.name}" for text in map(hierarchy.class_at, libraries) if text)
+        yield from (f"its base {name}" for name in hierarchy.unknown_bases(self._conventions.plain_bases))
+        ancestry = ancestry_at(path, self._index.document(path), offset)
+        yield from (
+            name for name, source, _ in self._decorating(path, ancestry.ancestors[-1].node) if source == "library"
+        )
+        outer = [each.node for each in ancestry.ancestors[:-1] if self._rules.scopes.get(each.slot) == "type"]
+        if outer and (name := outer[-1].child_by_field_name("name")):
+            yield from self._class_binders(path, name.start_byte, Hierarchy(self._analysis))
+
+    def _is_library(self, place: FileOffset) -> bool:
+        return is_outside(place) and not found(self._conventions.standard_library, place[0])
+
+    def of_member(self) -> Iterator[Binder]:
+        symbol, origin = self._symbol, self._symbol.origin
+        if origin.owner is None or not self._rules.nodes.heritage:
+            return
+        if name := next(self._class_binders(origin.path, origin.owner, symbol.hierarchy), None):
+            is_in_class_body = any(
+                not self._index.ancestry(each).enclosing_function() for each in symbol.declarations()
+            )
+            is_for_library = is_in_class_body if symbol.kind == "field" else not symbol.is_used()
+            yield self._declared(name, "may find it by this name") if is_for_library else Binder(name)
+        if symbol.kind == "field" and origin.role == "variable":
+            yield from self._unpacking(self._named(symbol.class_names()))
+
+    def of_global(self) -> Iterator[Binder]:
+        symbol, origin, keyed = self._symbol, self._symbol.origin, self._rules.strings.own_name_as_key
+        texts = [self._index.document(path).text for path in {each.path for each in symbol.references}] if keyed else []
+        if origin.role == "variable" and found(self._conventions.settings, origin.path):
+            yield self._declared("a tool that loads this file", "may read it by this name")
+        if symbol.is_class and self._rules.nodes.heritage:
+            hierarchy = Hierarchy(self._analysis)
+            name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
+            bases = {
+                place: self._class_text(hierarchy, place)
+                for place in hierarchy.bases
+                if place not in hierarchy.descendants or not is_outside(place)
+            }
+            if name and any(
+                found(self._conventions.naming_bases, bases[each]) for each in bases if self._is_library(each)
+            ):
+                yield self._declared(name, "may publish it under this name")
+            elif name:
+                yield Binder(name)
+            if any(found(keyed, text) for place, text in bases.items() if not is_outside(place)):
+                yield self._declared("code in its class or a base", "makes a key or another name of this name")
+        passed = self._passed_on(list(symbol.references)) if origin.role == "definition" else []
+        for _, callee, source, text in passed:
+            if source == "library" or found(keyed, text):
+                yield Binder(f"`{callee}`")
+        if origin.role == "definition" and any(found(keyed, text) for text in texts):
+            yield Binder("code that reads the names of definitions", is_loose=symbol.is_class)
+
+    def _class_text(self, hierarchy: Hierarchy, place: FileOffset) -> str:
+        text = hierarchy.class_at(place)
+        return readable(self._analysis.document(place[0]).data[text.start : text.end]) if text else ""
+
+    def _passed_on(self, uses: list[Occurrence]) -> Iterator[tuple[Occurrence, str, _Source, str]]:
+        """The calls that get a definition itself as an argument, each callee once."""
+        known = set()
+        for each in uses:
+            if each.role in ("name", "member") and each.arguments is None and not is_test(each.path):
+                ancestry = self._index.ancestry(each)
+                callee = next(ancestry.callees(), None)
+                is_whole = self._index.around(each)[1].lstrip()[:1] in ("", ",", ")", "]", "}")
+                if callee and is_whole and text_of(callee) not in known:
+                    known.add(text_of(callee))
+                    yield each, text_of(callee), *self._source_of(each.path, callee, callee.end_byte)
+
+    def _named(self, names: set[str]) -> list[Occurrence]:
+        return [each for name in names for each in NameIndex(self._index.snapshot, self._rules, name).code]
+
+    def of_parameter(self) -> Iterator[Binder]:
+        symbol, origin = self._symbol, self._symbol.origin
+        ancestry, owner = self._index.ancestry(origin), self._index.owner(origin)
+        function, name = ancestry.function(), ancestry.function_name()
+        if "keyword" not in self._rules.roles or not function or not name or self._index.name in self._rules.selves:
+            return
+        if self._index.around(origin)[0].endswith("*"):
+            return
+        decorators = decorators_of(function)
+        if decorators:
+            yield Binder("its decorators", within=frozenset([origin.path]), is_loose=False)
+        is_test_function = is_test(origin.path) and any(re.fullmatch(each, name) for each in self._conventions.tests)
+        is_listed = re.search(rf"\b{re.escape(self._index.name)}\b", " ".join(map(text_of, decorators.values())))
+        if (is_test_function and not is_listed) or any(found(self._conventions.injecting, each) for each in decorators):
+            yield self._declared("the test runner", "fills it by this name")._replace(within=frozenset([origin.path]))
+        elif is_test_function:
+            yield Binder("the test runner", within=frozenset([origin.path]), is_loose=False)
+        is_decorated = False
+        for decorator, source, _ in self._decorating(origin.path, function):
+            is_decorated = True
+            if source != "standard":
+                yield (
+                    self._declared(decorator, "may fill it by this name") if source == "library" else Binder(decorator)
+                )
+        if origin.owner is not None:
+            hierarchy = Hierarchy(self._analysis)
+            base = next(self._class_binders(origin.path, origin.owner, hierarchy), None)
+            if name not in self._rules.constructors and any(
+                is_outside((each.path, 0)) for each in hierarchy.members_named(name)
+            ):
+                yield self._declared(base or "a base from outside", "may pass it by this name")
+            elif base:
+                yield Binder(base)
+        uses = self._named(
+            {name, "cls"} - {"cls"} if not (owner and name in self._rules.constructors) else {owner.name}
+        )
+        is_handed_on = False
+        for use, callee, source, _ in self._passed_on(uses):
+            is_handed_on = True
+            reason = Reason(f"`{callee}` may call the function with this keyword", is_renamable=False)
+            place = Occurrence(use.path, use.start, use.start, use.line, "string")
+            yield Binder(f"`{callee}`", (place, reason) if source == "library" else None, is_loose=source == "library")
+        is_value = (
+            is_handed_on or is_decorated or any(each.role in ("name", "member") and not each.arguments for each in uses)
+        )
+        if is_value:
+            yield Binder("a call of the function under another name", is_loose=False)
+        yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
+        yield from self._unpacking(uses + self._calls_of_own_class() if name in self._rules.constructors else uses)
+
+    def _calls_of_own_class(self) -> list[Occurrence]:
+        """`cls(**values)` in the symbol's class."""
+        owner, path = self._index.owner(self._symbol.origin), self._symbol.origin.path
+        named = (NameIndex(self._index.snapshot, self._rules, name, [path]).code for name in self._rules.selves)
+        return [each for code in named for each in code if owner and owner.start <= each.start < owner.end]
+
+    def _unpacking(self, uses: list[Occurrence]) -> Iterator[Binder]:
+        """The calls that take their keywords from a mapping."""
+        for use in [*uses, *(self._calls_of_own_class() if not self._symbol.is_parameter else ())]:
+            if use.arguments and use.arguments.spread:
+                data = self._index.document(use.path).data
+                starts = (start for start in use.arguments.starts if data.startswith(b"**", start))
+                for start in starts:
+                    function = self._index.ancestry(use).enclosing_function()
+                    parameters = text_of(function and function.child_by_field_name("parameters"))
+                    mapping = re.match(rb"\*\*\w+(?=\s*[,)])", data[start : start + 80])
+                    is_forwarded = mapping and readable(mapping[0]) in parameters
+                    place = Occurrence(use.path, start, start, self._index.document(use.path).line_at(start), "string")
+                    reason = Reason("unpacks keys that may hold this name", is_renamable=False)
+                    asks = None if is_forwarded else (place, reason)
+                    yield Binder(f"`**` at {use.path}:{place.line}", asks, is_loose=not is_forwarded)
+
+    def by_shape(self) -> Iterator[Binder]:
+        """An object fits a type by its keys. If one of them is optional, the compiler does not miss it."""
+        symbol, index = self._symbol, self._index
+        if not self._rules.nodes.literals or symbol.reach != "member":
+            return
+        keys = [each for each in index.code if each.role in ("field", "shorthand")]
+        optional = {each for each in keys if index.around(each)[1].startswith("?")}
+        literal = {
+            each
+            for each in keys
+            if any(one.is_in(self._rules.nodes.literals) for one in index.ancestry(each).ancestors[-2:])
+        }
+        is_unchecked = any(each.path.endswith(tuple(self._rules.unchecked_suffixes)) for each in symbol.references)
+        is_loose = is_unchecked or not symbol.references.isdisjoint(optional)
+        for each in keys:
+            is_typed = any(
+                one and one != each
+                for one in map(symbol.named_by, symbol.definitions.get(each, ()))
+                if one and one.role == "field"
+            )
+            is_free = each in literal and not is_typed
+            if each not in symbol.references and (each in optional or is_free or (is_loose and not is_typed)):
+                yield Binder(
+                    "its shape",
+                    (each, Reason("a member that may fit it by its name alone", is_loose or each in optional)),
+                    is_loose=False,
+                )
+        if is_loose:
+            yield Binder("its shape", is_loose=False)
+
+    def echoes(self) -> Iterator[Binder]:
+        """`f"{total=}"` prints the name itself."""
+        for each in self._symbol.references if self._rules.strings.evaluated else ():
+            if re.match(r"[\w.()\[\]]*\s*=\s*[}!:]", self._index.around(each)[1]) and each.role != "string":
+                if any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors):
+                    place = Occurrence(each.path, each.start, each.start, each.line, "string")
+                    reason = Reason("prints the name itself", is_renamable=False)
+                    yield Binder("an f-string", (place, reason), within=frozenset())
+
+
+def _keeps_name(decorator: str) -> bool:
+    """Whether a decorator's code reads the name, other than to give it to its wrapper."""
+    lines = (line for line in decorator.splitlines() if re.search(r"\.__(qual)?name__", line))
+    return any(not re.search(r"__name__ = |raise |warn|log|Error", line) for line in lines)
