@@ -1,4 +1,4 @@
-"""Sets lspedit up in `.venv`, then runs its demonstration or its tests. Needs nothing but Python 3.11 or later.
+"""Sets lspedit up in `.venv`, then runs its demonstration or its tests. Needs nothing but Python 3.15 or later.
 
 python3 run.py demo
 python3 run.py test [PYTEST OPTIONS]
@@ -37,8 +37,8 @@ def set_up(requirement):
 
 
 def main(task=None, *options):
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("lspedit needs Python 3.11 or later.")
+    if sys.version_info < (3, 15):
+        sys.exit("lspedit needs Python 3.15 or later.")
     if task not in TASKS:
         sys.exit(__doc__)
     requirement, command = TASKS[task]

@@ -56,6 +56,14 @@ def environment(name, *requirements):
     return folder / "bin"
 
 
+def node_modules(name, *packages):
+    """A `node_modules` folder of its own, with these packages."""
+    folder = CACHE / "environments" / name
+    if not (folder / "node_modules" / ".package-lock.json").exists():
+        subprocess.run(["npm", "install", "--silent", "--no-audit", "--prefix", folder, *packages], check=True)
+    return folder / "node_modules"
+
+
 _PIP_DOWNLOAD = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
 
 

@@ -1,16 +1,27 @@
 """The published projects that the rename benchmark works on, and what judges each after a rename."""
 
+import hashlib
 import json
 import os
 import re
 import shutil
 import subprocess
+import tomllib
 from dataclasses import dataclass, field
 
-from corpus import debian_package, environment, npm_package, pypi_sdist
+from corpus import debian_package, environment, node_modules, npm_package, pypi_sdist
 
-_TEST_PACKAGES = ("pytest==8.3.5", "pytest-cov", "pyyaml", "markupsafe", "trio", "pytz", "simplejson", "packaging")
-_JUDGE_SECONDS = 180
+_JUDGE_SECONDS = 120
+_REACT_PACKAGES = (
+    "react@18", "react-dom@18", "@types/react@18", "@types/react-dom@18", "vitest@3", "happy-dom@15",
+    "@testing-library/react@16", "@testing-library/dom@10", "@testing-library/jest-dom@6",
+    "@testing-library/user-event@14",
+)  # fmt: skip
+_REACT_SETUP = """import '@testing-library/jest-dom/vitest';
+import { cleanup } from '@testing-library/react';
+import { afterEach } from 'vitest';
+afterEach(cleanup);
+"""
 
 
 def _run(command, folder, **variables):
@@ -25,25 +36,54 @@ def _run(command, folder, **variables):
 
 @dataclass
 class Python:
+    """`needs` are the packages that its tests import, and `options` are pytest's."""
+
     name: str
     version: str
     sources: str
-    typed: bool
-    options: list[str] = field(default_factory=list)
+    needs: str = ""
+    options: str = ""
+    framework: str = ""
+    variables: dict[str, str] = field(default_factory=dict)
+    language = "Python"
 
     @property
-    def language(self):
-        return f"Python, {'typed' if self.typed else 'untyped'}"
+    def programs(self):
+        requirements = ["pytest~=9.2", *self.needs.split()]
+        return environment(f"renames-{hashlib.sha256(self.needs.encode()).hexdigest()[:8]}", *requirements)
 
     def lay_out(self, folder):
         shutil.copytree(pypi_sdist(self.name, self.version), folder)
+        (folder / ".venv").symlink_to(self.programs.parent)
+
+    def _metadata(self, folder):
+        """What an editable install would record now, so that entry points are judged too."""
+        record = folder.parent / "installed" / f"{self.name.replace('-', '_')}-{self.version}.dist-info"
+        record.mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / "PKG-INFO", record / "METADATA")
+        manifest = folder / "pyproject.toml"
+        groups = tomllib.loads(manifest.read_text() if manifest.exists() else "").get("project", {})
+        lines = [
+            line
+            for group, entries in groups.get("entry-points", {}).items()
+            for line in (f"[{group}]", *(f"{name} = {target}" for name, target in entries.items()))
+        ]
+        (record / "entry_points.txt").write_text("\n".join(lines))
+        return record.parent
 
     def judge(self, folder):
         """What must stay the same, and the output. A test that is no longer collected counts as a failure."""
-        pytest = [environment("renames", *_TEST_PACKAGES) / "python", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
-        command = [*pytest, "-o", "addopts=", "--tb=line", *self.options]
-        _, output = _run(command, folder, PYTHONPATH="src", PYTHONDONTWRITEBYTECODE="1")
-        return sorted(re.findall(r"\d+ (?:passed|failed|errors?)", output.strip().rpartition("\n")[2])), output
+        pytest = [self.programs / "python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--assert=plain"]
+        command = [*pytest, "-o", "addopts=", "-W", "ignore", "--tb=line", "--maxfail=40", *self.options.split()]
+        path = os.pathsep.join(map(str, (folder / "src", folder, self._metadata(folder))))
+        _, output = _run(command, folder, PYTHONPATH=path, PYTHONDONTWRITEBYTECODE="1", **self.variables)
+        summary = re.findall(r"(?m)^.* in [\d.]+s\b", output)[-1:]
+        return sorted(re.findall(r"(\d+ (?:passed|failed|error))", "".join(summary))), output
+
+
+def django(name, version, sources, settings, needs="", options="tests", **variables):
+    needs = f"django~=5.2.0 pytest-django {needs}"
+    return Python(name, version, sources, needs, f"--ds={settings} {options}", "Django", variables)
 
 
 @dataclass
@@ -51,6 +91,7 @@ class Compiled:
     name: str
     version: str
     sources: str
+    framework = ""
 
     def judge(self, folder):
         status, output = _run(self.command, folder, GOPROXY="off", CARGO_TARGET_DIR=f"{folder}-target")
@@ -72,11 +113,39 @@ class TypeScript(Compiled):
         (folder / "tsconfig.json").write_text(json.dumps({"compilerOptions": options, "include": ["src"]}))
 
 
+class React(TypeScript):
+    """Judged by the compiler and by its tests."""
+
+    framework = "React"
+
+    def lay_out(self, folder):
+        package = npm_package(self.name, self.version)
+        shutil.copytree(package / "src", folder / "src")
+        own = json.loads((package / "package.json").read_text())["dependencies"]
+        libraries = node_modules(self.name, *(f"{name}@{version}" for name, version in own.items()), *_REACT_PACKAGES)
+        (folder / "node_modules").symlink_to(libraries)
+        options = {"strict": True, "target": "es2022", "module": "preserve", "jsx": "react-jsx", "skipLibCheck": True}
+        (folder / "tsconfig.json").write_text(json.dumps({"compilerOptions": options, "include": ["src", "setup.ts"]}))
+        (folder / "package.json").write_text('{"type": "module"}')
+        (folder / "setup.ts").write_text(_REACT_SETUP)
+        settings = {"environment": "happy-dom", "setupFiles": "setup.ts", "isolate": False, "fileParallelism": False}
+        (folder / "vitest.config.js").write_text(f"export default {json.dumps({'test': settings})}")
+
+    def judge(self, folder):
+        errors, compiled = super().judge(folder)
+        _, output = _run((folder / "node_modules/.bin/vitest", "run", "--reporter=dot"), folder, NO_COLOR="1")
+        counts = re.findall(r"\d+ (?:passed|failed)", "".join(re.findall(r"(?m)^ +Tests .*", output)))
+        return [*errors[1:], *counts], compiled + output
+
+
 class Go(Compiled):
-    """`name` is the module's path on GitHub. Its tests are compiled too."""
+    """`name` is the module's path on GitHub."""
 
     language = "Go"
-    command = ("go", "test", "-vet=off", "-run", "^$", "./...")
+
+    def judge(self, folder):
+        _, output = _run(("go", "test", "-vet=off", "-v", "./..."), folder, GOPROXY="off")
+        return [f"{output.count('--- PASS')} passed"] if "--- PASS" in output else [], output
 
     def lay_out(self, folder):
         package = debian_package(f"golang-github-{self.name.replace('/', '-')}-dev")
@@ -95,21 +164,51 @@ class Rust(Compiled):
         (folder / "Cargo.toml").write_text(re.sub(r"\[(dev-)?dependencies\..*\]\n(.+\n)*", "", manifest))
 
 
-PROJECTS = [
-    Python("toolz", "1.0.0", "toolz/**/*.py", False, ["--doctest-modules", "toolz"]),
-    Python("schedule", "1.2.2", "schedule/*.py", True),
-    Python("tinydb", "4.8.2", "tinydb/*.py", True),
-    Python("sqlparse", "0.5.3", "sqlparse/**/*.py", False),
-    Python("cachetools", "5.5.2", "src/**/*.py", False),
-    Python("tomlkit", "0.13.2", "tomlkit/*.py", True),
-    Python("jinja2", "3.1.6", "src/**/*.py", True),
-    Python("jmespath", "1.0.1", "jmespath/*.py", False),
-    Python("marshmallow", "3.26.1", "src/**/*.py", True),
-    Python("mistune", "3.1.3", "src/**/*.py", True),
+_FASTAPI_USERS = (
+    "fastapi email-validator makefun pwdlib[argon2,bcrypt] pyjwt[crypto] python-multipart "
+    "asgi-lifespan httpx httpx-oauth pytest-asyncio pytest-mock"
+)
+# The rules were tuned on these.
+TUNING = [
+    Python("toolz", "1.0.0", "toolz/**/*.py", options="--doctest-modules toolz"),
+    Python("schedule", "1.2.2", "schedule/*.py", "pytz"),
+    Python("tinydb", "4.8.2", "tinydb/*.py", "pyyaml"),
+    Python("sqlparse", "0.5.3", "sqlparse/**/*.py"),
+    Python("cachetools", "5.5.2", "src/**/*.py"),
+    Python("tomlkit", "0.13.2", "tomlkit/*.py", "pyyaml"),
+    Python("jinja2", "3.1.6", "src/**/*.py", "markupsafe trio"),
+    Python("jmespath", "1.0.1", "jmespath/*.py"),
+    Python("marshmallow", "3.26.1", "src/**/*.py", "simplejson packaging"),
+    Python("mistune", "3.1.3", "src/**/*.py"),
+    django("django-filter", "26.2", "django_filters/**/*.py", "tests.settings", "djangorestframework"),
+    django("django-flags", "5.3.0", "flags/**/*.py", "flags.tests.settings", "jinja2 django-debug-toolbar", "flags"),
+    Python("openapi-pydantic", "0.6.0", "openapi_pydantic/**/*.py", "pydantic openapi-spec-validator", "", "pydantic"),
+    Python("click-option-group", "0.5.10", "src/**/*.py", "click", framework="click"),
+    Python("pytest-datadir", "1.9.0", "src/**/*.py", framework="pytest"),
+    React("react-clock", "5.1.0", "src/**/*.ts*"),
     TypeScript("rxjs", "7.8.1", "src/**/*.ts"),
     TypeScript("immer", "10.1.1", "src/**/*.ts"),
     Go("spf13/pflag", "1.0.6", "*.go"),
     Go("gorilla/mux", "1.8.0", "*.go"),
     Rust("semver", "1.0.14", "src/*.rs"),
     Rust("regex-syntax", "0.6.27", "src/**/*.rs"),
+]
+HELD_OUT = [
+    django("django-tables2", "3.0.1", "django_tables2/**/*.py", "tests.app.settings", "django-filter lxml tablib pytz"),
+    django("django-registration", "5.2.1", "src/**/*.py", "tests.test_settings", "confusable-homoglyphs"),
+    django("django-model-utils", "5.0.0", "model_utils/*.py", "tests.settings", "time-machine", SQLITE="1"),
+    Python("fastapi-users", "15.0.5", "fastapi_users/**/*.py", _FASTAPI_USERS, "tests", "FastAPI"),
+    Python("cloup", "4.1.2", "src/**/*.py", "click", "tests", "click"),
+    Python("files-to-prompt", "0.6", "files_to_prompt/*.py", "click", framework="click"),
+    Python("pytest-check", "3.1.0", "src/**/*.py", options="tests", framework="pytest"),
+    Python("pytest-env", "1.11.2", "src/**/*.py", "python-dotenv pytest-mock", framework="pytest"),
+    Python("wtforms", "3.3.2", "src/**/*.py", "markupsafe babel email-validator"),
+    Python("h11", "0.16.0", "h11/*.py", options="h11"),
+    Python("voluptuous", "0.16.0", "voluptuous/*.py", options="voluptuous/tests/tests.py"),
+    Python("isodate", "0.7.2", "src/**/*.py"),
+    Python("pluggy", "1.7.0", "src/**/*.py", options="testing"),
+    Python("semver", "3.2.2", "src/**/*.py", options="tests"),
+    Python("pyflakes", "4.1.0", "pyflakes/*.py", options="pyflakes"),
+    React("react-calendar", "5.1.0", "src/**/*.ts*"),
+    Go("julienschmidt/httprouter", "1.3.0", "*.go"),
 ]

@@ -2,15 +2,12 @@
 
 import sys
 from functools import cache
-from typing import TYPE_CHECKING
 
 from lspedit.service.discovery import HOOKS
 from lspedit.service.server import Service
 from lspedit.system.processes import report_started
 from lspedit.system.sockets import Channel
-
-if TYPE_CHECKING:
-    from lspedit.hooks.engine import Engine
+lazy from lspedit.hooks.engine import Engine
 
 # How long a hook waits for Python's lock while the recorder computes. The default is 5 ms.
 _SWITCH_SECONDS = 0.0005
@@ -20,9 +17,7 @@ def main(root: str, socket_path: str) -> None:
     service = Service(root, socket_path)
 
     @cache
-    def engine() -> "Engine":
-        from lspedit.hooks.engine import Engine
-
+    def engine() -> Engine:
         return Engine(service.recorders)
 
     def serve_hooks(channel: Channel) -> None:

@@ -1,14 +1,13 @@
 """The text form of a result, which agents and people both read."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
-from typing import Literal, NamedTuple, TypeVar
+from itertools import chain, groupby, islice, takewhile
+from operator import eq
+from typing import Literal, NamedTuple
 
 from lspedit.results import Action, Caller, File, PastChange, PastVersion, Place, Problem, Result
 
 Style = Literal["plain", "good", "bad", "heading", "faint", "added", "removed", "hunk"]
-Row = TypeVar("Row")
 
 _DIFF_STYLES: dict[str, Style] = {"+": "added", "-": "removed", "@": "hunk"}
 _ROWS_SHOWN = 100
@@ -151,7 +150,7 @@ class TextForm:
         self._diff_shown += len(shown)
         yield from (Line(row, _DIFF_STYLES.get(row[:1], "plain")) for row in shown)
 
-    def _listed(
+    def _listed[Row](
         self, title: str | None, rows: Sequence[Row], show: Callable[[Row], Line], most: int = _ROWS_SHOWN
     ) -> Iterator[Line]:
         if title:
@@ -179,7 +178,7 @@ def _narrowed(rows: list[str]) -> Iterator[str]:
         for row in group:
             partner = next(sides[row[0]], "") if row[0] in sides else ""
             if len(row) > (length := _CHANGED_ROW_LENGTH if is_change else _CONTEXT_ROW_LENGTH):
-                shared = len(os.path.commonprefix([row[1:], partner[1:]]))  # noqa: RUF071
+                shared = sum(takewhile(bool, map(eq, row[1:], partner[1:], strict=False)))
                 start = max(shared - _CONTEXT_ROW_LENGTH, 1)
                 row = row[0] + "…" * (start > 1) + row[start : start + length] + "…" * (start + length < len(row))
             yield row

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any, Literal
+lazy import traceback
 
 from msgspec import Struct
 
@@ -117,29 +118,28 @@ class Refusal(Exception):
         self.result = Result("refused", code, message, **fields)
 
     @staticmethod
-    def of(error: Exception) -> "Refusal":
+    def of(error: Exception) -> Refusal:
         """Any failure as a refusal, since callers get a result and never a traceback."""
         if isinstance(error, Refusal):
             return error
-        import traceback
 
         place = traceback.extract_tb(error.__traceback__)[-1]
         fault = f"{type(error).__name__} in {place.name}, line {place.lineno}: {error}"
         return Refusal("internal", f"lspedit met a fault of its own ({fault}). Please report it.")
 
     @staticmethod
-    def carrying(result: Result) -> "Refusal":
+    def carrying(result: Result) -> Refusal:
         refusal = Refusal(result.code or "invalid", result.message or "")
         refusal.result = result
         return refusal
 
-    def about(self, path: str) -> "Refusal":
+    def about(self, path: str) -> Refusal:
         """Give this refusal an entry in `files`, unless it has one."""
         self.result.files = self.result.files or [File(path, code=self.code, message=self.message)]
         return self
 
     @staticmethod
-    def of_all(refusals: Sequence["Refusal"]) -> "Refusal":
+    def of_all(refusals: Sequence[Refusal]) -> Refusal:
         """One refusal that reports them all, under the code of the first."""
         merged = Refusal(refusals[0].code, "\n".join(dict.fromkeys(each.result.message or "" for each in refusals)))
         for rows in ("files", "callers", "unresolved", "mentions", "problems"):

@@ -8,6 +8,9 @@ import click
 from lspedit.arguments import OPERATIONS
 from lspedit.cli.garbage import collect_as_usual
 from lspedit.cli.group import finish, lspedit, named_root, open_workspace, read_input, want_json
+lazy from lspedit.hooks import relay
+lazy from lspedit.mcp.server import serve as serve_agents
+lazy from lspedit.proxy.serve import serve as serve_editor
 
 
 @lspedit.command()
@@ -31,10 +34,8 @@ def mcp(as_json: bool) -> None:
     \b
     claude mcp add lspedit -- lspedit mcp
     """
-    from lspedit.mcp.server import serve
-
     collect_as_usual()
-    serve(named_root(), as_json)
+    serve_agents(named_root(), as_json)
 
 
 @lspedit.command(context_settings={"allow_interspersed_args": False})
@@ -48,11 +49,9 @@ def serve(context: click.Context, words: tuple[str, ...]) -> None:
     lspedit serve                              in front of the configured servers
     lspedit serve -- ty server -- ruff server  in front of these
     """
-    from lspedit.proxy.serve import serve
-
     commands = [list(command) for is_break, command in groupby(words, "--".__eq__) if not is_break]
     collect_as_usual()
-    context.exit(serve(commands, named_root()))
+    context.exit(serve_editor(commands, named_root()))
 
 
 @lspedit.command()
@@ -63,7 +62,5 @@ def hook(by_lines: bool) -> None:
     \b
     lspedit hook < payload.json
     """
-    from lspedit.hooks import relay
-
     collect_as_usual()
     relay.main(by_lines=by_lines)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeVar, get_args
+from typing import IO, Any, NoReturn, get_args
 
 import click
 
@@ -15,11 +15,10 @@ from lspedit.rendering import Line, TextForm
 from lspedit.results import Guard, Refusal, Result
 from lspedit.text.document import BOM
 from lspedit.version import __version__
+lazy from lspedit.operations.authors import named_author
+lazy from lspedit.operations.selectors import split_selector
+lazy from lspedit.operations.workspace import Workspace
 
-if TYPE_CHECKING:
-    from lspedit.operations.workspace import Workspace
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 _WANTS_JSON = "lspedit.json"
 
 
@@ -56,10 +55,7 @@ def chosen_root() -> Root:
     return Root(named_root() or default_root())
 
 
-def open_workspace() -> "Workspace":
-    from lspedit.operations.authors import named_author
-    from lspedit.operations.workspace import Workspace
-
+def open_workspace() -> Workspace:
     context = click.get_current_context()
     workspace = context.with_resource(Workspace(named_root(), door="cli", author=named_author()))
     # After Ctrl-C no result is printed that could say what became of the change.
@@ -119,7 +115,7 @@ tag_option = click.option("--tag", help="The tag of the read that line numbers r
 name_option = click.option("--name", help="With a line number, the identifier on that line.")
 
 
-def changing_options(command: Command) -> Command:
+def changing_options[Command: Callable[..., Any]](command: Command) -> Command:
     allow = click.option("--allow", multiple=True, type=click.Choice(get_args(Guard)), help="Lift a guard.")
     dry_run = click.option("--dry-run", "-n", is_flag=True, help="Show the diff, and keep a plan to apply.")
     save = click.option("--save", is_flag=True, help="Have the editor save the buffers that are edited.")
@@ -141,8 +137,6 @@ unresolved_option = click.option(
 
 def split_place(place: str) -> tuple[str, str | None]:
     """`PATH#WHAT` as its two parts."""
-    from lspedit.operations.selectors import split_selector
-
     path, selector = split_selector(chosen_root(), shell_folder(), place)
     return path, selector or None
 

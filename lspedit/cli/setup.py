@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,8 @@ from lspedit.cli.group import chosen_root, lspedit
 from lspedit.cli.terminal import print_lines
 from lspedit.rendering import Line, Style
 from lspedit.results import Refusal
-
-if TYPE_CHECKING:
-    from lspedit.setup.installation import Installation
+lazy from lspedit.setup.clients import CLIENTS, Scope, installed_clients
+lazy from lspedit.setup.installation import Installation, link_fallback_program
 
 _DIFF_STYLES: dict[str, Style] = {"+": "added", "-": "removed", "@": "hunk"}
 
@@ -31,9 +29,6 @@ def setup(context: click.Context, clients: tuple[str, ...], project: bool, dry_r
     lspedit setup codex --project   into this project's .codex/
     lspedit setup --remove
     """
-    from lspedit.setup.clients import CLIENTS, Scope, installed_clients
-    from lspedit.setup.installation import Installation, link_fallback_program
-
     scope, failed = Scope(chosen_root().path if project else None), False
     if not (names := clients or (list(CLIENTS) if remove else installed_clients())):
         raise Refusal("not_found", f"Found no agent client. Name yours: lspedit setup {'|'.join(CLIENTS)}")
@@ -55,7 +50,7 @@ def setup(context: click.Context, clients: tuple[str, ...], project: bool, dry_r
     context.exit(failed)
 
 
-def _report(installation: "Installation", dry_run: bool, remove: bool) -> Iterator[Line]:
+def _report(installation: Installation, dry_run: bool, remove: bool) -> Iterator[Line]:
     client = installation.client
     if installation.changed:
         state = "dry run, nothing written" if dry_run else "removed" if remove else "set up"

@@ -1,8 +1,12 @@
 """The subcommands that look after lspedit itself."""
 
 import os
+lazy import contextlib
+lazy import signal
+lazy import threading
 
 import click
+lazy from click.shell_completion import shell_complete
 
 from lspedit.cli.garbage import collect_as_usual
 from lspedit.cli.group import chosen_root, finish, json_option, lspedit, open_workspace, shell_folder, wants_json
@@ -10,6 +14,12 @@ from lspedit.cli.terminal import print_json, print_lines
 from lspedit.rendering import Line
 from lspedit.results import Refusal, Result
 from lspedit.version import __version__
+lazy from lspedit.documents.recorder import Recorder
+lazy from lspedit.mcp.teaching import skill_file
+lazy from lspedit.operations.doctor import examine, recording
+lazy from lspedit.service.client import stop_service
+lazy from lspedit.settings import trust as trusted_roots
+lazy from lspedit.setup.installation import client_states
 
 
 @lspedit.command()
@@ -22,8 +32,6 @@ def trust(revoke: bool) -> None:
     lspedit trust
     lspedit trust --revoke
     """
-    from lspedit.settings import trust as trusted_roots
-
     root = chosen_root().path
     (trusted_roots.revoke if revoke else trusted_roots.trust)(root)
     finish(Result("ok", message=f"{root} is {'no longer' if revoke else 'now'} trusted."))
@@ -54,9 +62,6 @@ def doctor() -> None:
     \b
     lspedit doctor
     """
-    from lspedit.operations.doctor import examine, recording
-    from lspedit.setup.installation import client_states
-
     with open_workspace().calling() as call:
         configuration, findings = call.configuration, examine(call.root, call.configuration)
         facts = {
@@ -93,12 +98,6 @@ def watch() -> None:
     \b
     lspedit watch
     """
-    import contextlib
-    import signal
-    import threading
-
-    from lspedit.documents.recorder import Recorder
-
     collect_as_usual()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.closing(Recorder(chosen_root().path)) as recorder, contextlib.suppress(KeyboardInterrupt):
@@ -120,8 +119,6 @@ def stop() -> None:
     \b
     lspedit stop
     """
-    from lspedit.service.client import stop_service
-
     was_running = stop_service(chosen_root().path)
     finish(Result("ok", message="The background service has stopped." if was_running else "No service was running."))
 
@@ -134,8 +131,6 @@ def completion(shell: str) -> None:
     \b
     eval "$(lspedit completion bash)"
     """
-    from click.shell_completion import shell_complete
-
     shell_complete(lspedit, {}, "lspedit", "_LSPEDIT_COMPLETE", f"{shell}_source")
 
 
@@ -146,6 +141,4 @@ def skill() -> None:
     \b
     lspedit skill > .claude/skills/lspedit/SKILL.md
     """
-    from lspedit.mcp.teaching import skill_file
-
     print_lines([Line(skill_file().rstrip())])

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
@@ -27,8 +27,6 @@ from lspedit.results import Refusal
 from lspedit.system.sockets import connect
 from lspedit.text.change import FileChange
 from lspedit.text.document import EMPTY, Document, Edit
-
-T = TypeVar("T")
 
 # `serve` gives up on its editor first, and says why.
 _ANSWER_SECONDS = attachment.PROOF_SECONDS + 3
@@ -87,7 +85,7 @@ class Buffers:
                     raise Outdated(file.path)
                 if outcome.status == "failed":
                     raise Refusal("busy", f"{file.path} is unsaved in an editor, which {outcome.reason}")
-            except (Outdated, Refusal):
+            except Outdated, Refusal:
                 _take_back(file, holders[:done])
                 raise
 
@@ -162,7 +160,7 @@ def _agrees(editor: str, request: BufferRequest, path: str) -> bool:
         return False
 
 
-def _ask(editor: str, request: BufferRequest, answer: type[T], path: str) -> T | None:
+def _ask[T](editor: str, request: BufferRequest, answer: type[T], path: str) -> T | None:
     """None if the editor has exited."""
     try:
         if (channel := connect(editor + attachment.SOCKET, _ANSWER_SECONDS)) is None:

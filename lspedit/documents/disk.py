@@ -45,7 +45,7 @@ def read_bytes(absolute: str, path: str) -> bytes | None:
         refuse_oversize(path, status.st_size)
         with open_file(absolute) as file:
             return file.readall()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise Refusal("io", f"{path} cannot be read: {error.strerror}. Check its path and permissions.") from error

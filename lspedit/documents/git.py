@@ -69,7 +69,7 @@ def run(root: str, command: str, *arguments: str, input: bytes = b"") -> bytes |
             capture_output=True,
             timeout=GIT_SECONDS,
         )
-    except (OSError, ValueError, subprocess.TimeoutExpired):
+    except OSError, ValueError, subprocess.TimeoutExpired:
         return None
     found_nothing = done.returncode == 1 and command == "check-ignore"
     return done.stdout if done.returncode == 0 or found_nothing else None

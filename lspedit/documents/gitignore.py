@@ -4,15 +4,14 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import TYPE_CHECKING
+
+lazy from pathspec import GitIgnoreSpec
+lazy from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.protection import VERSION_CONTROL
 from lspedit.results import Refusal
 from lspedit.text.document import BOM
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 
 class IgnoreFiles:
@@ -54,7 +53,7 @@ class IgnoreFiles:
                 return verdict
         return False
 
-    def _rules_of(self, prefix: str) -> "GitIgnoreSpec | None":
+    def _rules_of(self, prefix: str) -> GitIgnoreSpec | None:
         if prefix not in self._rules:
             self._rules[prefix] = None
             with contextlib.suppress(Refusal):
@@ -63,10 +62,7 @@ class IgnoreFiles:
         return self._rules[prefix]
 
 
-def _parsed(lines: list[str]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
+def _parsed(lines: list[str]) -> GitIgnoreSpec:
     rules: list[GitIgnoreSpecPattern] = []
     for line in lines:
         # Git passes over a malformed line.

@@ -48,7 +48,7 @@ def _real(path: str | os.PathLike[str]) -> str:
     try:
         real = os.path.realpath(path)
         real.encode()
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         raise Refusal("invalid", f"{path!a} leads nowhere, or to a name that is not UTF-8. Use another path.") from None
     return real
 

@@ -55,13 +55,13 @@ class Snapshot:
         unsaved = {path for path in self.buffers.unsaved_paths() if not is_private(path, self.configuration)}
         return unsaved | self.drafts.keys()
 
-    def after(self, change: Change) -> "Snapshot":
+    def after(self, change: Change) -> Snapshot:
         """The workspace as it would be after a change."""
         later = copy.copy(self)
         later.drafts = self.drafts | change.outcome()
         return later
 
-    def renewed(self) -> "Snapshot":
+    def renewed(self) -> Snapshot:
         return Snapshot(self.root, self.configuration, self.state_folder)
 
     def _buffer(self, path: str) -> Document | None:

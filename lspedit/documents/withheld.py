@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from lspedit.documents.snapshot import Snapshot
 from lspedit.settings.globs import matches
 from lspedit.syntax.languages import language_for
+lazy from lspedit.documents import git
 
 
 def withheld(snapshot: Snapshot, paths: Iterable[str]) -> set[str]:
     released = snapshot.configuration.release
     if not (doubtful := [path for path in set(paths) if not _is_source(path) and not matches(path, released)]):
         return set()
-    from lspedit.documents import git
 
     return git.ignored(snapshot.root.path, doubtful)
 

@@ -11,6 +11,8 @@ import json
 import os
 from collections.abc import Callable
 
+lazy from rapidfuzz import fuzz, process
+
 from lspedit.hooks import patches
 from lspedit.hooks.events import Edit, NotebookEdit, Patch, Read, Replacement, Tool, Write
 from lspedit.results import Refusal
@@ -136,8 +138,6 @@ def _replaced(document: Document | None, replacement: Replacement, fuzzy: bool) 
 
 def _with_nearest_replaced(document: Document, old: str, new: str) -> Document | None:
     """Replace the run of lines that is most like the quote, white space apart. It may be longer or shorter."""
-    from rapidfuzz import fuzz, process
-
     lines = [b"".join(line.split()) for line in document.lines(1, document.line_count)]
     quoted, count = b"".join(old.encode().split()), len(content_lines(old))
     if not quoted:
@@ -167,7 +167,7 @@ def _with_cell_edited(tool: NotebookEdit, document: Document) -> Document | None
         names = {f"cell-{index}": index for index in range(len(cells))}
         names |= {cell["id"]: index for index, cell in enumerate(cells) if "id" in cell}
         index = -1 if tool.mode == "insert" and not tool.cell_id else names[tool.cell_id or ""]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return None
     if tool.mode == "delete":
         del cells[index]

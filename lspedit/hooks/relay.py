@@ -10,10 +10,8 @@ import sys
 from lspedit.service.discovery import HOOKS, connect_to_service, shares_service
 from lspedit.system.places import project_folder, state_path
 from lspedit.system.sockets import Channel
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from lspedit.hooks.engine import Engine
+lazy from lspedit.hooks.engine import Engine
+lazy from lspedit.service.recording import Recorders
 
 
 class Relay:
@@ -56,10 +54,7 @@ class Relay:
                 return answer
         return None
 
-    def _own_engine(self) -> "Engine":
-        from lspedit.hooks.engine import Engine
-        from lspedit.service.recording import Recorders
-
+    def _own_engine(self) -> Engine:
         self._engine = self._engine or Engine(Recorders(watch=self._is_lasting))
         return self._engine
 

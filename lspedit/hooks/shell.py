@@ -12,14 +12,13 @@ import re
 import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING
+
+lazy from tree_sitter import Node
 
 from lspedit.hooks.events import Patch
 from lspedit.hooks.intent import paths_of
 from lspedit.text.document import Document
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
+lazy from lspedit.syntax.parsing import parse
 
 _SHELLS = re.compile(r"(ba|da|z|k)?sh")
 _INTERPRETERS = re.compile(r"python[\d.]*|node|perl|ruby")
@@ -115,13 +114,11 @@ class _Shell:
         self.program = ""
 
     def script(self, text: str) -> Iterator[str]:
-        from lspedit.syntax.parsing import parse
-
         parsed = parse("command.sh", Document(text.encode()))
         self.command.may_write_anywhere |= not parsed or parsed.root.has_error
         return self.paths(parsed.root) if parsed else iter(())
 
-    def paths(self, root: "Node") -> Iterator[str]:
+    def paths(self, root: Node) -> Iterator[str]:
         pending = [root]
         while pending:
             node = pending.pop()
@@ -143,7 +140,7 @@ class _Shell:
                 yield from self._in_input("".join(bodies))
             pending += reversed(node.named_children)
 
-    def _command(self, node: "Node") -> Iterator[str]:
+    def _command(self, node: Node) -> Iterator[str]:
         name = node.child_by_field_name("name")
         program = _literal(name.children[0]) if name and name.children else None
         self.program = os.path.basename(program or "")
@@ -168,7 +165,7 @@ class _Shell:
                 is_code = takes_code and previous and re.fullmatch(r"-[a-z]*[ce]", _text(previous))
                 yield from self._in_input(_literal(argument) or "") if is_code else self._expanded([argument])
 
-    def _writes(self, words: "list[Node]", *, copies: bool = False, moves: bool = False) -> None:
+    def _writes(self, words: list[Node], *, copies: bool = False, moves: bool = False) -> None:
         targets = self._globs(words)
         if (copies or moves) and len(targets) > 1 and not any(re.match("-t|--target", _text(each)) for each in words):
             *sources, destination = targets
@@ -191,17 +188,17 @@ class _Shell:
             self.command.targets.add([glob.escape(path) for path in paths])
             yield from paths
 
-    def _expanded(self, words: "list[Node]") -> Iterator[str]:
+    def _expanded(self, words: list[Node]) -> Iterator[str]:
         for word, is_glob in _choices(words):
             matches = glob.glob(word, root_dir=self.cwd) if is_glob else []
             yield from (os.path.join(self.cwd, match) for match in sorted(matches) or [word])
 
-    def _globs(self, words: "list[Node]") -> list[str]:
+    def _globs(self, words: list[Node]) -> list[str]:
         folder = glob.escape(os.path.realpath(self.cwd))
         return [os.path.join(folder, word if is_glob else glob.escape(word)) for word, is_glob in _choices(words)]
 
 
-def _choices(words: "list[Node]") -> Iterator[tuple[str, bool]]:
+def _choices(words: list[Node]) -> Iterator[tuple[str, bool]]:
     """Each word that could be a path, and whether it is a glob."""
     for node in words:
         word = _literal(node) or ""
@@ -222,11 +219,11 @@ def _brace_choices(word: str) -> list[str]:
     return [word[: found.start()] + each + word[found.end() :] for each in found[1].split(",")] if found else [word]
 
 
-def _text(node: "Node") -> str:
+def _text(node: Node) -> str:
     return (node.text or b"").decode()
 
 
-def _literal(node: "Node") -> str | None:
+def _literal(node: Node) -> str | None:
     """A word without its quotes. None where only running the command would tell what it is."""
     if node.type not in _WORDS or any(
         _literal(part) is None for part in node.named_children if part.type != "string_content"

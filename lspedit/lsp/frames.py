@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import msgspec
 
@@ -10,7 +10,6 @@ from lspedit.limits import FRAME_BYTES, MEGABYTE
 from lspedit.system.processes import PipeWriter
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 _HEADER_LINES = 32
 _HEADER_LINE_BYTES = 1024
@@ -81,7 +80,7 @@ def decode(body: bytes) -> Json:
     return decoded_by(_decode_message, body)
 
 
-def decoded_by(decoder: Callable[[bytes], T], body: bytes) -> T:
+def decoded_by[T](decoder: Callable[[bytes], T], body: bytes) -> T:
     """Run a msgspec decoder. A lone surrogate or a byte that is not UTF-8 becomes U+FFFD."""
     try:
         try:

@@ -15,7 +15,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -31,9 +31,6 @@ from lspedit.lsp.waiting import Deadline, Turns
 from lspedit.results import Refusal
 from lspedit.settings.globs import matches
 from lspedit.text.document import Document
-
-T = TypeVar("T")
-Item = TypeVar("Item")
 
 _ASK_AGAIN = (REQUEST_CANCELLED, CONTENT_MODIFIED, SERVER_CANCELLED)
 _ATTEMPTS = 12
@@ -103,7 +100,7 @@ class _SharedBackend:
         if running:
             running[0].stop()
 
-    def synced(self, session: "_LocalSession", is_restart: bool) -> tuple[Connection, OpenDocuments]:
+    def synced(self, session: _LocalSession, is_restart: bool) -> tuple[Connection, OpenDocuments]:
         """An initialized server that holds the session's texts over the session's state of the disk."""
         unsent, session.unsent = session.unsent, {}
         if self._closed:
@@ -172,7 +169,7 @@ class _LocalSession(Session):
 
         return self.step(run)
 
-    def step(self, work: Callable[[], T]) -> T:
+    def step[T](self, work: Callable[[], T]) -> T:
         """Do some work in this session's turn. It is done again after the session's first crash."""
         is_restart = False
         with self._backend.turns.step(self, self.deadline, f"{self.name} is busy"):
@@ -193,7 +190,7 @@ class _LocalSession(Session):
                 except MALFORMED as error:
                     raise Malformed("a message", repr(error), self.name) from None
 
-    def _in_chunks(self, items: Sequence[Item], work: Callable[[Sequence[Item]], Iterable[T]]) -> list[T]:
+    def _in_chunks[Item, T](self, items: Sequence[Item], work: Callable[[Sequence[Item]], Iterable[T]]) -> list[T]:
         """One step for each chunk, so that another session can have its turn in between."""
         results: list[T] = []
         done, size = 0, 2 * _SMALLEST_CHUNK

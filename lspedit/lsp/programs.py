@@ -80,6 +80,6 @@ def _output(command: tuple[str, ...], search_path: str, _installed_at: int) -> s
         done = subprocess.run(
             command, cwd=os.sep, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=20, check=True
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return ""
     return done.stdout.decode(errors="replace")

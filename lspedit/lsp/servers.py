@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING
 
 from lspedit.lsp.catalog import ServerSpec, servers_for, spec_for_command
 from lspedit.lsp.listing import Listing
@@ -12,9 +11,7 @@ from lspedit.lsp.waiting import Deadline
 from lspedit.settings.configuration import Configuration
 from lspedit.syntax.languages import Language
 from lspedit.text.document import Document
-
-if TYPE_CHECKING:
-    from lspedit.lsp.pool import Pool
+lazy from lspedit.lsp.pool import Pool
 
 
 class Servers:
@@ -42,9 +39,6 @@ class Servers:
         self, spec: ServerSpec, listing: Listing, shown: Mapping[str, Document | None], deadline: Deadline
     ) -> AbstractContextManager[Session]:
         """A session in which the server sees `shown` over the files of `listing`."""
-        # Most callers use the background service instead, and need none of this code.
-        from lspedit.lsp.pool import Pool
-
         with self._lock:
             self._pool = self._pool or Pool(self._root)
         return self._pool.session(spec, listing, shown, deadline)

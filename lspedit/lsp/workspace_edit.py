@@ -11,7 +11,7 @@ An edit that is malformed, or does not fit its documents, is refused as `incompl
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -23,8 +23,6 @@ from lspedit.text.diff import differences, edits_between
 from lspedit.text.document import BOM, EMPTY, Document, Edit, readable
 from lspedit.text.positions import Encoding, Positions, Range
 from lspedit.text.words import WORD
-
-T = TypeVar("T")
 
 _NEWLINE = re.compile(rb"\r\n|\r|\n")
 _WORD = re.compile(rb"\w")
@@ -86,7 +84,7 @@ class _WorkspaceEdit(Struct, rename="camel"):
     document_changes: list[Json] | None = None
 
 
-def _converted(value: Any, shape: type[T]) -> T:
+def _converted[T](value: Any, shape: type[T]) -> T:
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:

@@ -10,6 +10,9 @@ from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import fill_rows
 from lspedit.results import Refusal, Result
 from lspedit.text.change import Change
+lazy from lspedit.pipeline.land import land
+lazy from lspedit.refactor.callers.impact import check_callers
+lazy from lspedit.syntax.blocks.signatures import changed_definitions
 
 _CALLERS_SECONDS = 2.0
 
@@ -18,8 +21,6 @@ def carry_out(call: Call, arguments: Arguments) -> Result:
     try:
         outcome = outcome_of(call, arguments)
         if isinstance(outcome, Proposal):
-            from lspedit.pipeline.land import land
-
             assert isinstance(arguments, Changing)
             return land(call, arguments, outcome, list_callers)
     except Refusal as refusal:
@@ -38,10 +39,6 @@ def outcome_of(call: Call, arguments: Arguments) -> Result | Proposal:
 
 
 def list_callers(call: Call, proposal: Proposal, change: Change) -> None:
-    from lspedit.syntax.blocks.signatures import changed_definitions
-
     if proposal.handling.lists_callers and any(changed_definitions(file) for file in change.files):
-        from lspedit.refactor.callers.impact import check_callers
-
         impact = check_callers(call, change, _CALLERS_SECONDS)
         proposal.callers, proposal.problems = impact.callers, impact.problems or None

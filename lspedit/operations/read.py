@@ -13,6 +13,8 @@ from lspedit.results import UNISSUED_TAG, File, Refusal, Result
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import readable
 from lspedit.text.encodings import refuse_binary
+lazy from lspedit.syntax.blocks.outline import outline_lines, without_comments
+lazy from lspedit.syntax.parsing import parse
 
 _MOST_PATHS_IN_AN_ANSWER = 1000
 _SHARE_OF_HEADERS = 0.5
@@ -132,17 +134,11 @@ def _plain(selection: Selection) -> Iterator[tuple[int, bytes]]:
 
 
 def _outline(selection: Selection) -> list[int]:
-    from lspedit.syntax.blocks.outline import outline_lines
-    from lspedit.syntax.parsing import parse
-
     parsed = parse(selection.path, selection.document)
     return [line for line in outline_lines(parsed) if not selection.lines.missing(line, line)] if parsed else []
 
 
 def _stripped(selection: Selection) -> Rows:
-    from lspedit.syntax.blocks.outline import without_comments
-    from lspedit.syntax.parsing import parse
-
     if parsed := parse(selection.path, selection.document):
         return (row for row in without_comments(parsed) if not selection.lines.missing(row[0], row[0]))
     return (row for row in _plain(selection) if row[1].strip())

@@ -29,6 +29,8 @@ from lspedit.text.coverage import Coverage, Span
 from lspedit.text.diff import differences
 from lspedit.text.document import Document, Edit
 from lspedit.text.quoted import replace_quoted
+lazy from lspedit.syntax.blocks import edits as blocks
+lazy from lspedit.syntax.blocks.find import find_block
 
 
 class SectionEdits:
@@ -101,8 +103,6 @@ class SectionEdits:
     def _block_edits(self, ops: list[BlockOp]) -> list[list[Edit]]:
         if not ops:
             return []
-        from lspedit.syntax.blocks import edits as blocks
-        from lspedit.syntax.blocks.find import find_block
 
         parsed = parsed_or_refuse(self._path, self._document)
         resolved = []

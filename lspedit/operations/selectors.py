@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lspedit.documents.root import Root, is_showable
 from lspedit.pipeline.call import Call
@@ -10,9 +10,8 @@ from lspedit.results import Refusal
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import Document
 from lspedit.text.wording import abridged
-
-if TYPE_CHECKING:
-    from lspedit.syntax.parsing import Parsed
+lazy from lspedit.syntax.blocks.find import find_block, find_blocks
+lazy from lspedit.syntax.parsing import Parsed, parse
 
 _RANGE = re.compile(r"#L?([0-9]{1,12})(?:-L?([0-9]{1,12})?)?")
 _ENTRIES_LISTED = 100
@@ -70,9 +69,7 @@ def check_range(path: str, document: Document, first: int, last: int) -> None:
         raise Refusal("not_found", f"{path} has {document.line_count} lines, so there is no line {last}. {advice}")
 
 
-def parsed_or_refuse(path: str, document: Document) -> "Parsed":
-    from lspedit.syntax.parsing import parse
-
+def parsed_or_refuse(path: str, document: Document) -> Parsed:
     if (parsed := parse(path, document)) is None:
         reason = "there is no grammar for it, or it is too large to parse"
         raise Refusal("not_found", f"{path} has no blocks: {reason}. Use line numbers or replace_text.")
@@ -80,8 +77,6 @@ def parsed_or_refuse(path: str, document: Document) -> "Parsed":
 
 
 def _block_lines(path: str, document: Document, selector: str) -> Coverage:
-    from lspedit.syntax.blocks.find import find_block, find_blocks
-
     parsed = parsed_or_refuse(path, document)
     blocks = find_blocks(parsed, selector)
     # Overloads are read together; namesakes in different places are ambiguous.

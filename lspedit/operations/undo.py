@@ -105,7 +105,7 @@ def _moment(given: str) -> float:
         if re.match(r"\d\d?:", text):
             return datetime.combine(date.today(), time_of_day.fromisoformat(text.zfill(5))).timestamp()
         return datetime.fromisoformat(given.strip()).timestamp()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         examples = "an age such as 10m or 2h, a time such as 14:30, or a date and time such as 2027-01-05T14:30"
         raise Refusal("invalid", f"{given!r} is not a time. Give {examples}.") from None
 

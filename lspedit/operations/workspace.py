@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self
+from typing import Any, Self
 
 from lspedit import arguments as declared
 from lspedit.arguments import Arguments, parse_arguments
@@ -20,21 +20,18 @@ from lspedit.results import Refusal, Result
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
-
-if TYPE_CHECKING:
-    from lspedit.answers import AnswerLimit
-    from lspedit.lsp.servers import Servers
-
-Fields = ParamSpec("Fields")
+lazy from lspedit.answers import AnswerLimit
+lazy from lspedit.lsp.servers import Servers
+lazy from lspedit.service.client import SharedServers
 
 
-class _Method(Generic[Fields]):
+class _Method[**Fields]:
     """An operation as a method, whose keyword arguments are the fields of its declaration."""
 
     def __init__(self, declaration: Callable[Fields, Arguments]) -> None:
         self._operation, self.__doc__ = declaration.__name__.lower(), declaration.__doc__
 
-    def __get__(self, workspace: "Workspace", _owner: object = None) -> Callable[Fields, Result]:
+    def __get__(self, workspace: Workspace, _owner: object = None) -> Callable[Fields, Result]:
         def method(*unnamed: Fields.args, **given: Fields.kwargs) -> Result:
             if unnamed:
                 raise TypeError(f"Workspace.{self._operation} takes keyword arguments only")
@@ -69,7 +66,7 @@ class Workspace:
         author: str | None = None,
         commands: Sequence[Sequence[str]] = (),
         trusted: bool = False,
-        limit: "AnswerLimit | None" = None,
+        limit: AnswerLimit | None = None,
     ) -> None:
         """Without an `author`, it is an agent of its own. `commands` replace the configured language servers."""
         self.author, self._is_anonymous = author or new_author(door), author is None
@@ -123,9 +120,7 @@ class Workspace:
             finally:
                 store.maintain(configuration.history)
 
-    def _servers_for(self, configuration: Configuration) -> "Servers":
-        from lspedit.service.client import SharedServers
-
+    def _servers_for(self, configuration: Configuration) -> Servers:
         if self._servers and self._servers[1] != configuration:
             self._stop_servers()
         self._servers = self._servers or (SharedServers(self.root.path, configuration, self._commands), configuration)

@@ -29,6 +29,7 @@ from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between, edited_lines
 from lspedit.text.document import EMPTY
 from lspedit.text.encodings import refuse_binary
+lazy from lspedit.refactor.move.importers import with_importers
 
 _HEADER = re.compile(r"(.+)#([0-9a-f]{12})")
 
@@ -181,8 +182,6 @@ def _destination(call: Call, path: str, ops: list[Op]) -> str | None:
 
 
 def _with_importers(call: Call, proposal: Proposal, arguments: Write) -> Proposal:
-    from lspedit.refactor.move.importers import with_importers
-
     own = {file.path: file for file in proposal.change.files}
     proposal.searched = True
     if any(file.before != call.snapshot.document(path) for path, file in own.items()):

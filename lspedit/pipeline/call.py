@@ -1,8 +1,12 @@
 """`Call`: all that one operation works with, from its snapshot to what its caller has been shown."""
 
+# msgspec reads the annotations of `Call`, which would load the lazy imports.
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Container
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+lazy from difflib import get_close_matches
 
 from msgspec import Struct
 
@@ -20,11 +24,9 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
-
-if TYPE_CHECKING:
-    from lspedit.answers import AnswerLimit
-    from lspedit.lsp.servers import Servers
-    from lspedit.text.marks import Marks
+lazy from lspedit.answers import AnswerLimit
+lazy from lspedit.lsp.servers import Servers
+lazy from lspedit.text.marks import Marks
 
 _FILES_REMEMBERED = 20_000
 
@@ -60,17 +62,17 @@ class Call(Struct):
     snapshot: Snapshot
     store: Store
     reader: Reader
-    servers: "Callable[[], Servers]"
+    servers: Callable[[], Servers]
     """A function, so that a text operation never pays for loading the LSP client."""
     door: str
     author: str
     progress: Progress
-    limit: "AnswerLimit | None" = None
+    limit: AnswerLimit | None = None
     """Set where the door cuts long answers."""
     cwd: str | None = None
-    draft: "Draft | None" = None
+    draft: Draft | None = None
     """In a batch, what the earlier steps did. `snapshot` already shows it."""
-    marks: "dict[tuple[str, bytes], Marks]" = {}
+    marks: dict[tuple[str, bytes], Marks] = {}
     """What `others.marks_on` has worked out so far, by path and digest."""
 
     @property
@@ -126,8 +128,6 @@ class Call(Struct):
             look(self.store, self.root.absolute(path), self.author, document, shown)
 
     def _similar_files(self, path: str) -> str:
-        from difflib import get_close_matches
-
         folder, name = os.path.split(path)
         try:
             similar = get_close_matches(name, os.listdir(self.root.absolute(folder)))

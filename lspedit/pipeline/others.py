@@ -28,6 +28,7 @@ from lspedit.text.document import EMPTY, Document
 from lspedit.text.foreign import ForeignSpan, cut_to, followed
 from lspedit.text.marks import Marks
 from lspedit.text.reverts import Revision
+lazy from lspedit.documents.committed import last_indexed, since_checkout
 
 _CONFLICT = re.compile(rb"^<{7} .*?^>{7} [^\r\n]*", re.MULTILINE | re.DOTALL)
 _MARKER = re.compile(rb"^(?:<{7}|\|{7}|>{7}) [^\r\n]*", re.MULTILINE)
@@ -53,7 +54,6 @@ def _marks(call: Call, path: str, view: View, current: Document) -> Marks:
     later = set(view.later) - {current.digest, view.own[-1]}
     if not (later or view.own[-1] != current.digest) or not (copy := get(view.own[-1])):
         return marks if view.own[-1] == current.digest else Marks()
-    from lspedit.documents.committed import since_checkout
 
     base = min(since_checkout(call.snapshot, path), key=partial(_distance, new=copy), default=None)
     if (
@@ -91,8 +91,6 @@ def _is_restored(base: Document, copy: Document, current: Document) -> bool:
 
 def _is_gits_doing(call: Call, path: str, copy: Document) -> bool:
     """Whether git has written a file since it was the agent's copy. If not, someone took that back by hand."""
-    from lspedit.documents.committed import last_indexed
-
     periods = call.store.timeline.periods(call.root.absolute(path))
     since = min((each.since for each in periods if each.digest == copy.digest), default=0)
     return last_indexed(call.snapshot, path) >= since - CLOCK_LAG_SECONDS

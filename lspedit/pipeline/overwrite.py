@@ -25,6 +25,7 @@ from lspedit.text.marks import Marks
 from lspedit.text.reverts import Revision, reverted
 from lspedit.text.wording import listed_lines
 from lspedit.text.words import WORD
+lazy from lspedit.documents.committed import committed, uncommitted_lines
 
 # Not compiled here, since that takes milliseconds and few calls need it.
 _SENTENCE = r"(?:\w+(?:['’-]\w+)*[,.;:!?]?\s+){4}\w|[\u3040-\u9fff\uac00-\ud7af\u0e00-\u0e7f]{8}"
@@ -124,8 +125,6 @@ def _is_all_theirs(document: Document, hunk: Hunk | None, marks: Marks) -> bool:
 
 
 def _uncommitted(call: Call, path: str, document: Document, spans: list[ForeignSpan]) -> list[ForeignSpan]:
-    from lspedit.documents.committed import committed, uncommitted_lines
-
     lines = uncommitted_lines(document, committed(call.snapshot, [path])[path])
     stretches = ((document.line_start(first), document.line_start(last + 1)) for first, last in lines.spans)
     return [span for stretch in stretches for span in cut_to(spans, *stretch)]

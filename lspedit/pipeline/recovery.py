@@ -3,6 +3,7 @@
 from lspedit.documents.root import Root
 from lspedit.store.store import Store
 from lspedit.system.locks import attempts
+lazy from lspedit.documents.commit.recovery import settle_interrupted
 
 # A change that is under way mostly ends within this time, and the call then sees all of it.
 _LIVE_CHANGE_SECONDS = 0.5
@@ -15,7 +16,5 @@ def recover(root: Root, store: Store) -> list[str]:
             break
         if lock := store.locks.tree_if_free(root.path):
             with lock:
-                from lspedit.documents.commit.recovery import settle_interrupted
-
                 return settle_interrupted(root, store)
     return []

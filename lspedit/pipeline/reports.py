@@ -1,7 +1,6 @@
 """The result of a proposal that was previewed, applied, or found to change nothing."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,9 +12,8 @@ from lspedit.text.coverage import Coverage
 from lspedit.text.diff import Renumbering, backward, changed_lines, forward, named_lines
 from lspedit.text.document import readable
 from lspedit.text.unified import unified
-
-if TYPE_CHECKING:
-    from lspedit.documents.commit.transaction import Committed
+lazy from lspedit.documents.commit.transaction import Committed
+lazy from lspedit.documents.withheld import withheld
 
 _LONGEST_ROW = 400
 _SPANS_NAMED = 5
@@ -46,7 +44,6 @@ def fill_rows(call: Call, result: Result) -> None:
     """
     if not (rows := rows_of(result.callers, result.unresolved, result.problems, result.mentions)):
         return
-    from lspedit.documents.withheld import withheld
 
     hidden = withheld(call.snapshot, (row.path for row in rows))
     named = {file.path for file in result.files}
@@ -95,7 +92,7 @@ def previewed(call: Call, proposal: Proposal, change: Change, plan: str) -> Resu
     return result
 
 
-def applied(call: Call, proposal: Proposal, change: Change, done: "Committed") -> Result:
+def applied(call: Call, proposal: Proposal, change: Change, done: Committed) -> Result:
     message = "\n".join([*done.notes, *proposal.notes]) or None
     files = [_entry(call, file) for file in change.files]
     files.sort(key=lambda entry: entry.where != "buffer")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.protection import DEPENDENCY_FOLDERS
@@ -26,7 +26,6 @@ from lspedit.text.document import EMPTY, Document
 from lspedit.text.positions import Positions
 
 FileOffset = tuple[str, int]
-_Question = TypeVar("_Question")
 
 
 class Location(NamedTuple):
@@ -157,7 +156,7 @@ class Analysis:
                 yield Diagnostic(start, end, line, str(each.code or ""), message, is_error=severity == 1)
 
 
-def _answered(ask: Callable[[list[_Question]], list[Any]], questions: list[_Question]) -> list[Any]:
+def _answered[Question](ask: Callable[[list[Question]], list[Any]], questions: list[Question]) -> list[Any]:
     """The answers, with None for each question that the server declines."""
     try:
         return ask(questions)

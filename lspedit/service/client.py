@@ -64,7 +64,7 @@ class SharedServers(Servers):
             self._idle.pop().channel.close()
         super().close()
 
-    def _connection(self) -> "_RemoteSession | None":
+    def _connection(self) -> _RemoteSession | None:
         with contextlib.suppress(IndexError):
             return self._idle.pop()
         with contextlib.suppress(OSError):

@@ -9,6 +9,7 @@ from _blake2 import blake2b
 
 from lspedit.system.sockets import Channel, connect
 from lspedit.version import __version__
+lazy from lspedit.system.processes import start_detached
 
 SESSIONS, STATUS, STOP, RECORD, HOOKS = b"sessions", b"status", b"stop", b"record", b"hooks"
 """The topics, one of which is a connection's first frame."""
@@ -51,8 +52,6 @@ def connect_to_service(state: str, root: str, topic: bytes) -> Channel:
     """
     path = socket_path(state, root)
     if (channel := connect(path, _STALLED_SECONDS)) is None:
-        from lspedit.system.processes import start_detached
-
         # -P keeps the current folder off the module path.
         start_detached([sys.executable, "-P", "-m", _ENTRY, root, path], _STALLED_SECONDS)
         if (channel := connect(path, _STALLED_SECONDS)) is None:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import queue
 import threading
-from typing import TYPE_CHECKING
 
 from lspedit.results import EDITOR, Refusal
 from lspedit.service.discovery import RECORD, connect_to_service, shares_service
@@ -12,9 +11,7 @@ from lspedit.settings.configuration import load_configuration
 from lspedit.settings.folders import state_folder
 from lspedit.system.places import is_too_wide
 from lspedit.system.sockets import Channel
-
-if TYPE_CHECKING:
-    from lspedit.documents.recorder import Recorder
+lazy from lspedit.documents.recorder import Recorder
 
 _CHECK_SECONDS = 2
 
@@ -26,9 +23,7 @@ class Recorders:
         self._watch, self._lock, self._stop = watch, threading.Lock(), threading.Event()
         self._running: dict[str, Recorder] = {}
 
-    def of(self, root: str) -> "Recorder":
-        from lspedit.documents.recorder import Recorder
-
+    def of(self, root: str) -> Recorder:
         with self._lock:
             if root not in self._running:
                 self._running[root] = recorder = Recorder(root, watches=self._watch)

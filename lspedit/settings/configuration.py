@@ -3,6 +3,7 @@
 import codecs
 import os
 from typing import Annotated, Any, Literal
+lazy import tomllib
 
 import msgspec
 from msgspec import Meta, Struct
@@ -92,7 +93,6 @@ def _read(path: str) -> dict[str, Any]:
         return {}
     if os.path.getsize(path) > MEGABYTE:
         raise Refusal("too_large", f"{path} is over 1 MB, the limit for a configuration file. Shorten it.")
-    import tomllib
 
     try:
         with open(path, encoding="utf-8-sig") as file:

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import TypeVar
 
 from msgspec import DecodeError, msgpack
 
@@ -14,8 +13,6 @@ from lspedit.settings.folders import private_folder
 from lspedit.store.schema import FORMAT, MIGRATIONS, SCHEMA
 from lspedit.system import locks
 from lspedit.system.signals import unsuspendable
-
-T = TypeVar("T")
 
 _FILE = "store.sqlite"
 _SET_ASIDE = "damaged-"
@@ -31,7 +28,7 @@ def code_of(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def unpacked_record(packed: bytes, shape: type[T]) -> T:
+def unpacked_record[T](packed: bytes, shape: type[T]) -> T:
     try:
         return msgpack.decode(packed, type=shape)
     except (DecodeError, TypeError) as error:

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from lspedit.store.database import Database
 from lspedit.store.schema import PATH_TABLES, under
+lazy from lspedit.system.files import system
 
 _FILES_COMPARED = 20
 _SETTLED = "NOT IN (SELECT change FROM pending)"
@@ -80,8 +81,6 @@ class Roots:
 
 def _identity(folder: str) -> str | None:
     """A freed inode's number is soon used again, so it counts only along with the time at which it was made."""
-    from lspedit.system.files import system
-
     with suppress(OSError):
         return f"{os.stat(folder).st_ino}:{system.birth_time(folder) or ''}"
     return None

@@ -20,6 +20,7 @@ from lspedit.store.upkeep import Upkeep
 from lspedit.store.versions import Versions
 from lspedit.store.views import Views
 from lspedit.text.wording import abridged
+lazy from lspedit.store.forgetting import forget
 
 FAILURES = (sqlite3.Error, Damaged)
 """What the store's methods raise, outside `guarded`, when it cannot do its work."""
@@ -81,8 +82,6 @@ class Store:
 
     def forget(self, path: str) -> int:
         """Erase a file, or all under a folder, and return the number of its versions."""
-        from lspedit.store.forgetting import forget
-
         versions, copies = forget(self._database, path)
         if copies:
             self.notes.append(f"The same text is still in the history of {abridged(copies, 3)}.")

@@ -1,8 +1,7 @@
 """Every version's bytes, once each, compressed."""
 
+from compression import zstd
 from contextlib import suppress
-
-import zstandard
 
 from lspedit.store.database import Damaged, Database
 from lspedit.text.document import Document
@@ -11,12 +10,13 @@ from lspedit.text.document import Document
 class Versions:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._compressor = zstd.ZstdCompressor(level=1)
 
     def keep(self, document: Document) -> bytes:
         """Store a version and return its digest. It lasts for as long as some row names it."""
         if not self._database.execute("SELECT 1 FROM versions WHERE digest = ?", [document.digest]).fetchone():
-            row = [document.digest, document.line_count, self._compressor.compress(document.data)]
+            packed = self._compressor.compress(document.data, zstd.ZstdCompressor.FLUSH_FRAME)
+            row = [document.digest, document.line_count, packed]
             self._database.execute("INSERT OR IGNORE INTO versions VALUES (?, ?, ?)", row)
         return document.digest
 
@@ -32,10 +32,6 @@ class Versions:
 
 
 def unpacked(packed: bytes) -> bytes:
-    # A stream, because the size in a damaged header must not be allocated.
-    stream = zstandard.ZstdDecompressor().decompressobj()
-    with suppress(zstandard.ZstdError, TypeError):
-        data = stream.decompress(packed)
-        if stream.eof:
-            return data
+    with suppress(zstd.ZstdError, TypeError):
+        return zstd.decompress(packed)
     raise Damaged("a record cannot be unpacked")

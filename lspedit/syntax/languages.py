@@ -5,12 +5,10 @@ import re
 from functools import cache, cached_property, lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import tree_sitter
+lazy import tree_sitter
 
-    from lspedit.syntax.spec import Spec
+lazy from lspedit.syntax.spec import Spec, load_spec
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _IN_WHEEL = os.path.join(_PACKAGE, "grammars")
@@ -31,9 +29,7 @@ class Language:
         return f"Language({self.name!r})"
 
     @cached_property
-    def spec(self) -> "Spec":
-        from lspedit.syntax.spec import load_spec
-
+    def spec(self) -> Spec:
         return load_spec(self.folder)
 
     @property
@@ -54,9 +50,7 @@ class Language:
         return bool(re.fullmatch(self.spec.identifier, plain)) and name not in self.spec.reserved.split()
 
     @cached_property
-    def grammar(self) -> "tree_sitter.Language":
-        import tree_sitter
-
+    def grammar(self) -> tree_sitter.Language:
         package, _, function = self.spec.grammar.partition(":")
         return tree_sitter.Language(getattr(_binding(package), function or "language")())
 

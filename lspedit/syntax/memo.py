@@ -3,16 +3,13 @@
 from collections.abc import Callable, Hashable
 from functools import wraps
 from threading import Lock
-from typing import TypeVar
 
 from lspedit.text.document import Document
 
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
-Reading = Callable[[str, Document, Key], Value]
+type Reading[Key, Value] = Callable[[str, Document, Key], Value]
 
 
-def by_content(entries: int) -> Callable[[Reading[Key, Value]], Reading[Key, Value]]:
+def by_content[Key: Hashable, Value](entries: int) -> Callable[[Reading[Key, Value]], Reading[Key, Value]]:
     def decorate(read: Reading[Key, Value]) -> Reading[Key, Value]:
         remembered: dict[tuple[str, bytes, Key], Value] = {}
         lock = Lock()

@@ -3,15 +3,14 @@
 import re
 from _thread import allocate_lock
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from tree_sitter import Node, Parser, Tree
 
 from lspedit import limits
 from lspedit.syntax.languages import Language, language_for
 from lspedit.text.change import FileChange
 from lspedit.text.document import BOM, Document, Edit
-
-if TYPE_CHECKING:
-    from tree_sitter import Node, Tree
 
 # A node takes about 100 bytes.
 _CACHED_NODES = 300_000
@@ -22,7 +21,7 @@ _EDITS_WORTH_REUSE = 200
 class Parsed:
     """A document with its tree. `source` is its bytes as parsed: the same offsets, but every line ends in LF."""
 
-    def __init__(self, path: str, language: Language, document: Document, tree: "Tree", source: bytes) -> None:
+    def __init__(self, path: str, language: Language, document: Document, tree: Tree, source: bytes) -> None:
         self.path = path
         self.language = language
         self.document = document
@@ -34,7 +33,7 @@ class Parsed:
         self.memo: dict[str, Any] = {}
         """What has been worked out about its blocks, for the next lookup in the same call."""
 
-    def index_of(self, node: "Node") -> int:
+    def index_of(self, node: Node) -> int:
         """A node's place in its list, comments aside."""
         if node.id not in self._indexes and (parent := node.parent):
             items = (child for child in parent.named_children if not child.is_extra)
@@ -50,14 +49,14 @@ class _Trees:
         self._trees: dict[tuple[str, bytes], tuple[Tree, int]] = {}
         self._weight = 0
 
-    def get(self, language: Language, document: Document) -> "Tree | None":
+    def get(self, language: Language, document: Document) -> Tree | None:
         key = language.name, document.digest
         with self._lock:
             if entry := self._trees.pop(key, None):
                 self._trees[key] = entry
         return entry[0] if entry else None
 
-    def put(self, language: Language, document: Document, tree: "Tree") -> None:
+    def put(self, language: Language, document: Document, tree: Tree) -> None:
         key = language.name, document.digest
         weight = tree.root_node.descendant_count + len(document.data) // 100 + _CACHED_NODES // _CACHED_TREES
         with self._lock:
@@ -84,11 +83,10 @@ def can_parse(language: Language, source: bytes) -> bool:
     return not _is_too_large(source) and not _overwhelms(language, source)
 
 
-def parse_bytes(language: Language, source: bytes, old: "Tree | None" = None) -> "Tree | None":
+def parse_bytes(language: Language, source: bytes, old: Tree | None = None) -> Tree | None:
     """A tree that is not kept."""
     if not can_parse(language, source):
         return None
-    from tree_sitter import Parser
 
     parser = Parser(language.grammar)
     masked = _masked(language, source)
@@ -159,7 +157,7 @@ def _source(document: Document) -> bytes:
     return data
 
 
-def _reusable(language: Language, change: FileChange) -> "Tree | None":
+def _reusable(language: Language, change: FileChange) -> Tree | None:
     before = change.before
     if (
         before is None
@@ -171,7 +169,7 @@ def _reusable(language: Language, change: FileChange) -> "Tree | None":
     return tree and _edited(tree, before.data, change.edits)
 
 
-def _edited(tree: "Tree", source: bytes, edits: Sequence[Edit]) -> "Tree":
+def _edited(tree: Tree, source: bytes, edits: Sequence[Edit]) -> Tree:
     points, point, offset = [], (0, 0), 0
     for edit in edits:
         start = _advanced(point, source, offset, edit.start)

@@ -90,7 +90,7 @@ def _unwritten_megabytes() -> float:
     try:
         with open("/proc/meminfo", "rb") as memory:
             return int(memory.read().partition(b"\nDirty:")[2].split(maxsplit=1)[0]) / 1024
-    except (OSError, IndexError):
+    except OSError, IndexError:
         return float("inf")
 
 

@@ -56,7 +56,7 @@ class Locks:
             with suppress(FileNotFoundError), FileIO(path := os.path.join(self._folder, name)) as file:
                 try:
                     _lock(file.fileno(), exclusive=False)
-                except (BlockingIOError, PermissionError):
+                except BlockingIOError, PermissionError:
                     found.append(file.readall().decode())
                 else:
                     # One that is still empty may be just about to be locked.
@@ -83,7 +83,7 @@ class Locks:
                     held.callback(_release, file)
                     try:
                         _lock(file.fileno(), exclusive)
-                    except (BlockingIOError, PermissionError):
+                    except BlockingIOError, PermissionError:
                         return None
                 return held.pop_all()
         except OSError as error:

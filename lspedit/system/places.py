@@ -3,6 +3,8 @@
 import os
 import sys
 
+lazy import platformdirs
+
 
 def state_path() -> str:
     """Where the history, trust and sockets are kept."""
@@ -20,7 +22,6 @@ def user_configuration_file() -> str:
 def _user_folder(variable: str, on_linux: str, elsewhere: str) -> str:
     if sys.platform == "linux":
         return os.path.join(os.environ.get(variable, "").strip() or os.path.expanduser(on_linux), "lspedit")
-    import platformdirs
 
     return str(getattr(platformdirs, elsewhere)("lspedit", appauthor=False))
 

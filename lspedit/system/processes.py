@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from subprocess import DEVNULL, PIPE
 from typing import IO, cast
+lazy import fcntl
 
 from lspedit.limits import MEGABYTE
 
@@ -29,7 +30,7 @@ class Child:
             self._process = process = subprocess.Popen(
                 command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=cwd, env=env, process_group=watchdog.pid
             )
-        except (OSError, ValueError):
+        except OSError, ValueError:
             watchdog.communicate()
             raise
         self.pid = process.pid
@@ -68,8 +69,6 @@ def report_started() -> None:
 def widen_pipe(descriptor: int) -> None:
     """Let a large message cross a pipe in one turn instead of sixteen, where the system allows it."""
     with contextlib.suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, MEGABYTE)
 
 

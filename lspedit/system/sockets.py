@@ -27,7 +27,7 @@ class Channel:
         self._socket = connected
         connected.settimeout(seconds)
 
-    def __enter__(self) -> "Channel":
+    def __enter__(self) -> Channel:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -25,7 +25,7 @@ def replace_lines(document: Document, first: int, last: int, lines: list[bytes])
         ending = endings[0] if endings else document.newline
         new = ending.join([*lines, b""])
     else:
-        new = b"".join(map(bytes.__add__, lines, _mixed_endings(old, endings, lines, document.newline)))
+        new = b"".join(map(bytes.__add__, lines, _mixed_endings(old, endings, lines, document.newline), strict=False))
     return Edit(document.line_start(first), document.line_start(last + 1), new)
 
 

@@ -24,13 +24,13 @@ class Coverage:
                 joined.append((first, last))
         self.spans = tuple(joined)
 
-    def __or__(self, other: "Coverage") -> "Coverage":
+    def __or__(self, other: Coverage) -> Coverage:
         return Coverage(self.spans + other.spans) if other.spans else self
 
-    def __sub__(self, other: "Coverage") -> "Coverage":
+    def __sub__(self, other: Coverage) -> Coverage:
         return Coverage(gap for span in self.spans for gap in other.missing(*span))
 
-    def __and__(self, other: "Coverage") -> "Coverage":
+    def __and__(self, other: Coverage) -> Coverage:
         return self - (self - other)
 
     def __bool__(self) -> bool:
@@ -54,14 +54,14 @@ class Coverage:
     def touches(self, first: int, last: int) -> bool:
         return first <= last and self.missing(first, last) != [(first, last)]
 
-    def outside(self, hunks: Sequence[Hunk]) -> "Coverage":
+    def outside(self, hunks: Sequence[Hunk]) -> Coverage:
         """The covered lines that the hunks leave alone, at their new places."""
         changed = Coverage((hunk.old_start, hunk.old_end - 1) for hunk in hunks)
         inserted = Coverage((hunk.new_start, hunk.new_end - 1) for hunk in hunks)
         moved = ((line_after(hunks, first), line_after(hunks, last)) for first, last in (self - changed).spans)
         return Coverage(moved) - inserted
 
-    def after(self, file: FileChange, *, is_author: bool) -> "Coverage":
+    def after(self, file: FileChange, *, is_author: bool) -> Coverage:
         """What is covered once edits have landed. Their author also knows every line that it wrote whole."""
         hunks = named_lines(file)
         known = [

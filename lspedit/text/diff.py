@@ -7,6 +7,8 @@ from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+lazy from rapidfuzz.distance import Levenshtein
+
 from lspedit.text.change import Change, FileChange, placed
 from lspedit.text.document import EMPTY, Document, Edit
 
@@ -26,7 +28,7 @@ class Hunk(NamedTuple):
     new_start: int
     new_end: int
 
-    def shifted(self, old_by: int, new_by: int) -> "Hunk":
+    def shifted(self, old_by: int, new_by: int) -> Hunk:
         return Hunk(self.old_start + old_by, self.old_end + old_by, self.new_start + new_by, self.new_end + new_by)
 
 
@@ -59,8 +61,6 @@ def _aligned(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk] | N
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     if set(old).isdisjoint(new):
         return [Hunk(0, len(old), 0, len(new)).shifted(head, head)] if old or new else []
-
-    from rapidfuzz.distance import Levenshtein
 
     # Numbers, because rapidfuzz would compare the items by their hashes alone.
     numbers = {item: number for number, item in enumerate({*old, *new})}

@@ -95,7 +95,7 @@ class Document:
         return len(self.data) > self.start and self.data[-1] not in b"\r\n"
 
     @cached_property
-    def _starts(self) -> "array[int]":
+    def _starts(self) -> array[int]:
         starts = array("I", [self.start])
         # A piece at a time, since a list of millions of lines takes many times the room of their text.
         while (start := starts[-1]) < len(self.data):
@@ -147,7 +147,7 @@ class Document:
         """The lines from `first` to `last`, with their endings."""
         return self.stretch(first, last + 1).splitlines(keepends=True)
 
-    def edited(self, edits: Iterable[Edit]) -> "Document":
+    def edited(self, edits: Iterable[Edit]) -> Document:
         """The document after sorted, disjoint edits."""
         data, kept_from = memoryview(self.data), 0
         pieces: list[bytes | memoryview] = []

@@ -140,5 +140,5 @@ def _codec(encoding: str) -> str:
 def _agree(text: str, one: str, other: str) -> bool:
     try:
         return not text or text.encode(one) == text.encode(other)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         return False

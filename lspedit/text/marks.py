@@ -14,6 +14,6 @@ class Marks(Struct, frozen=True, array_like=True):
     def __bool__(self) -> bool:
         return bool(self.added or self.revised)
 
-    def after(self, file: FileChange) -> "Marks":
+    def after(self, file: FileChange) -> Marks:
         """Those that still stand after the agent's own change."""
         return Marks(followed(self.added, file), reverts.carried(self.revised, file)) if self else self

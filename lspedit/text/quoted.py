@@ -30,7 +30,9 @@ def replace_quoted(path: str, document: Document, old: str, new: str, everywhere
     for start, end in spans:
         endings = _NEWLINE.findall(document.data, start, end)
         endings += [ending_at(document, document.line_at(end - 1))] * (len(whole_lines) - len(endings))
-        edits += _context_apart(document, Edit(start, end, b"".join(map(bytes.__add__, whole_lines, endings)) + rest))
+        edits += _context_apart(
+            document, Edit(start, end, b"".join(map(bytes.__add__, whole_lines, endings, strict=False)) + rest)
+        )
     return edits
 
 

@@ -104,7 +104,7 @@ def is_running(pid):
     try:
         with open(f"/proc/{pid}/stat") as status:
             return status.read().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return False
 
 

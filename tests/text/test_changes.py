@@ -80,7 +80,7 @@ def test_a_large_diff_stays_small(count, share):
     new = [f"changed {line}" if rng.random() < share else line for line in old]
     hunks = differences(old, new)
     assert patched(old, new, hunks) == new
-    assert sum(hunk.old_end - hunk.old_start for hunk in hunks) == sum(map(str.__ne__, old, new))
+    assert sum(hunk.old_end - hunk.old_start for hunk in hunks) == sum(map(str.__ne__, old, new, strict=False))
 
 
 @given(st.sets(st.integers(1, 9)), st.lists(st.integers(0, 14), max_size=12, unique=True))

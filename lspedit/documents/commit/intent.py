@@ -33,7 +33,7 @@ class Intent(Struct, dict=True):
         """How many steps may have touched their file. After a crash, that is any of them."""
 
     @staticmethod
-    def of(change: Pending, store: Store) -> "Intent":
+    def of(change: Pending, store: Store) -> Intent:
         intent = unpacked_record(store.journal.steps(change), Intent)
         for step in intent.steps:
             for content in contents_of(step):
@@ -217,7 +217,7 @@ def _flush_together(folders: set[str], count: int) -> bool:
 def _sync_folder(folder: str) -> None:
     try:
         descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, PermissionError:
         # Windows opens no folder, and nowhere can one be opened that may not be listed.
         return
     try:

@@ -99,7 +99,7 @@ def _gives_back(snapshot: Snapshot, back: FileChange) -> bool:
         return False
     try:
         snapshot.buffers.apply(back, "lspedit recovery")
-    except (Outdated, Refusal):
+    except Outdated, Refusal:
         return False
     return True
 

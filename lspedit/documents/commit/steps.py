@@ -26,10 +26,10 @@ class Content(Struct, array_like=True, dict=True):
     encoding: str | None
 
     @staticmethod
-    def of(path: str, document: Document, encoding: str | None) -> "Content":
+    def of(path: str, document: Document, encoding: str | None) -> Content:
         return Content(document.digest, encoding).load(path, document)
 
-    def load(self, path: str, document: Document) -> "Content":
+    def load(self, path: str, document: Document) -> Content:
         self.data = encoded(path, document, self.encoding)
         return self
 
@@ -79,7 +79,7 @@ class Create(_Step):
                 _write_new(self.path, self.after.data, self.mode, self.source and self.aside, durably=True)
             else:
                 os.link(self.aside, self.path)
-        except (FileExistsError, FileNotFoundError):
+        except FileExistsError, FileNotFoundError:
             raise Outdated(self.path) from None
         except OSError as error:
             if error.errno in swap.UNSUPPORTED and not self.in_place:
@@ -123,7 +123,7 @@ class Replace(_Step):
             with FileIO(self.unfinished, "x", opener=open_privately) as file:
                 swap.write_all(file, self.after.data)
                 swap.adopt_metadata(self.source, file.fileno())
-        except (swap.NeedsInPlace, PermissionError):
+        except swap.NeedsInPlace, PermissionError:
             self.in_place = True
             _discard(self.unfinished)
         return not self.in_place

@@ -26,7 +26,7 @@ def parse(payload: Fields) -> Event | None:
         given = {key: value for key, value in payload.items() if value != ""}
         adapter = _ADAPTERS.get(given.get("client", "")) or next(a for a in _ADAPTERS.values() if a.recognises(given))
         return msgspec.convert(msgspec.to_builtins(adapter.event(given)), Event)
-    except (LookupError, TypeError, ValueError, AttributeError, msgspec.MsgspecError):
+    except LookupError, TypeError, ValueError, AttributeError, msgspec.MsgspecError:
         return None
 
 

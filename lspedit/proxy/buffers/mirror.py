@@ -27,7 +27,7 @@ class Version:
 
     __slots__ = ("_changes", "_lock", "_source", "number")
 
-    def __init__(self, number: int, source: "Document | Version", changes: ContentChanges = ()) -> None:
+    def __init__(self, number: int, source: Document | Version, changes: ContentChanges = ()) -> None:
         self.number = number
         self._source = source
         self._changes = changes

@@ -130,5 +130,5 @@ class Offers:
         self.wants_saves = bool(saves) or not isinstance(sync, dict) or has(sync, "save")
         self.wants_saved_text = any(dig(each, "includeText") for each in (dig(sync, "save"), *saves))
 
-    def changed(self, added: Iterable[Json], removed: Collection[str]) -> "Offers":
+    def changed(self, added: Iterable[Json], removed: Collection[str]) -> Offers:
         return Offers(self._static, [*(each for each in self.registrations if each["id"] not in removed), *added])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.private import is_private
@@ -14,19 +14,17 @@ from lspedit.syntax.names.rules import Rules
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
 
-_Found = TypeVar("_Found")
-
 
 @lru_cache(maxsize=16)
 def _remembered(root: str, language: str, search: object) -> dict[str, tuple[Stamp, Any]]:
     return {}
 
 
-def scan(index: NameIndex, search: Callable[[Document, Rules], _Found | None]) -> dict[str, _Found]:
+def scan[Found](index: NameIndex, search: Callable[[Document, Rules], Found | None]) -> dict[str, Found]:
     """By path, for the files in which the search finds anything but None."""
     snapshot = index.snapshot
 
-    def read(path: str, is_on_disk: bool) -> _Found | None:
+    def read(path: str, is_on_disk: bool) -> Found | None:
         if not index.is_same_language(path) or is_private(path, snapshot.configuration):
             return None
         try:

@@ -5,6 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 from functools import cache
+from itertools import takewhile
+from operator import eq
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -113,7 +115,7 @@ def _relative(path: str, folder: str, dotted: bool) -> str:
 def _with_tail(spelled: str, old: str, new: str) -> str | None:
     """Where `spelled` ends as `old` does, the same spelling of `new`, provided that it lies under the same start."""
     parts, old_parts = spelled.split("/"), old.split("/")
-    shared = len(posixpath.commonprefix([parts[::-1], old_parts[::-1]]))
+    shared = sum(takewhile(bool, map(eq, parts[::-1], old_parts[::-1], strict=False)))
     start = "".join(f"{part}/" for part in old_parts[: len(old_parts) - shared])
     return "/".join([*parts[: len(parts) - shared], new[len(start) :]]) if new.startswith(start) else None
 

@@ -17,7 +17,7 @@ from lspedit.text.document import Document
 _MOST_BYTES = 150 * MEGABYTE
 _LIBRARY = re.compile(r".*/(stdlib|site-packages|dist-packages)(?=/)")
 _RUN_APART = re.compile(r"(^|/)(setup\.py|noxfile\.py|docs?/)")
-_IMPORT = re.compile(rb"(?m)^(?:import|from) +(\w+)")
+_IMPORT = re.compile(rb"(?m)^(?:lazy )?(?:import|from) +(\w+)")
 
 
 def _imports_in(document: Document, _: Rules) -> dict[str, int] | None:

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document, Edit, readable
 
-_KEYWORD = re.compile(rb"\bimport\b")
+_KEYWORD = re.compile(rb"\b(?:lazy )?import\b")
 _GAP = re.compile(rb"[\s\\]+")
 _REST_OF_ITEM_LINE = re.compile(rb"[ \t]*,?[ \t]*(#[^\r\n]*)?(\r\n?|\n)")
 _COMMA_AFTER = re.compile(rb"[ \t]*,[ \t]*(\\(\r\n?|\n)[ \t]*)?")
@@ -27,10 +27,10 @@ class ModuleName(NamedTuple):
         return "." * self.level + ".".join(self.parts)
 
     @staticmethod
-    def absolute(dotted: str) -> "ModuleName":
+    def absolute(dotted: str) -> ModuleName:
         return ModuleName(0, tuple(dotted.split(".")))
 
-    def child(self, name: str) -> "ModuleName":
+    def child(self, name: str) -> ModuleName:
         return ModuleName(self.level, (*self.parts, name))
 
 
@@ -54,6 +54,7 @@ class Statement(NamedTuple):
     """What stands after `from`."""
     source_span: tuple[int, int]
     items: tuple[Item, ...]
+    is_lazy: bool
 
 
 class Import(NamedTuple):
@@ -72,10 +73,15 @@ class Import(NamedTuple):
 def statements_in(path: str, document: Document) -> tuple[Statement, ...]:
     if b"import" not in document.data or (parsed := parse(path, document)) is None:
         return ()
-    keywords = (parsed.root.descendant_for_byte_range(*found.span()) for found in _KEYWORD.finditer(document.data))
+    keywords = (
+        parsed.root.descendant_for_byte_range(found.start(), found.start() + 1)
+        for found in _KEYWORD.finditer(document.data)
+    )
     nodes = (keyword.parent for keyword in keywords if keyword and keyword.type == "import")
     return tuple(
-        _statement(node) for node in nodes if node and node.type in ("import_statement", "import_from_statement")
+        _statement(node, document.data.startswith(b"lazy", node.start_byte))
+        for node in nodes
+        if node and node.type in ("import_statement", "import_from_statement")
     )
 
 
@@ -83,7 +89,7 @@ def _text(node: Node | None) -> str:
     return readable(_GAP.sub(b"", node.text or b"")) if node else ""
 
 
-def _statement(node: Node) -> Statement:
+def _statement(node: Node, is_lazy: bool) -> Statement:
     names = node.children_by_field_name("name") or [each for each in node.children if each.type == "wildcard_import"]
     items = tuple(
         Item(
@@ -94,10 +100,10 @@ def _statement(node: Node) -> Statement:
         for name in names
     )
     if (module := node.child_by_field_name("module_name")) is None:
-        return Statement(*node.byte_range, None, (0, 0), items)
+        return Statement(*node.byte_range, None, (0, 0), items, is_lazy)
     dotted = _text(module).lstrip(".")
     source = ModuleName(len(_text(module)) - len(dotted), tuple(filter(None, dotted.split("."))))
-    return Statement(*node.byte_range, source, module.byte_range, items)
+    return Statement(*node.byte_range, source, module.byte_range, items, is_lazy)
 
 
 def rewritten(
@@ -108,7 +114,7 @@ def rewritten(
     sources = [each.source for each in wanted]
     kept = old_source if old_source in sources else next(filter(None, sources), None) if old_source else None
     leaving = [each for each in wanted if each.source != kept]
-    added = _statements([*leaving, *extra])
+    added = ["lazy " * statement.is_lazy + each for each in _statements([*leaving, *extra])]
     if kept is None:
         yield Edit(statement.start, statement.end, added.pop(0).encode())
     else:

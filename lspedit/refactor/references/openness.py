@@ -62,7 +62,7 @@ class _Binders:
     def _declared(self, name: str, does: str) -> Binder:
         return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")))
 
-    def _source_of(self, path: str, name: Node, end: int) -> tuple[_Source, str]:
+    def _source_of(self, path: str, end: int) -> tuple[_Source, str]:
         """Where the name that ends at an offset is defined and, if in the project, the text of its definition."""
         if not self._analysis.offers("definition"):
             return "standard", ""
@@ -78,7 +78,7 @@ class _Binders:
         for name, node in decorators_of(definition).items():
             if not (found(self._conventions.transparent, name) or found(self._conventions.plain_decorators, name)):
                 end = node.start_byte + (node.text or b"").index(name.encode()) + len(name.encode())
-                yield f"`@{name}`", *self._source_of(path, node, end)
+                yield f"`@{name}`", *self._source_of(path, end)
 
     def decorators(self) -> Iterator[Binder]:
         for each in self._symbol.declarations():
@@ -160,7 +160,7 @@ class _Binders:
                 is_whole = self._index.around(each)[1].lstrip()[:1] in ("", ",", ")", "]", "}")
                 if callee and is_whole and text_of(callee) not in known:
                     known.add(text_of(callee))
-                    yield each, text_of(callee), *self._source_of(each.path, callee, callee.end_byte)
+                    yield each, text_of(callee), *self._source_of(each.path, callee.end_byte)
 
     def _named(self, names: set[str]) -> list[Occurrence]:
         return [each for name in names for each in NameIndex(self._index.snapshot, self._rules, name).code]
@@ -173,47 +173,50 @@ class _Binders:
             return
         if self._index.around(origin)[0].endswith("*"):
             return
-        decorators = decorators_of(function)
-        if decorators:
-            yield Binder("its decorators", within=frozenset([origin.path]), is_loose=False)
-        is_test_function = is_test(origin.path) and any(re.fullmatch(each, name) for each in self._conventions.tests)
-        is_listed = re.search(rf"\b{re.escape(self._index.name)}\b", " ".join(map(text_of, decorators.values())))
-        if (is_test_function and not is_listed) or any(found(self._conventions.injecting, each) for each in decorators):
-            yield self._declared("the test runner", "fills it by this name")._replace(within=frozenset([origin.path]))
-        elif is_test_function:
-            yield Binder("the test runner", within=frozenset([origin.path]), is_loose=False)
-        is_decorated = False
-        for decorator, source, _ in self._decorating(origin.path, function):
-            is_decorated = True
-            if source != "standard":
-                yield (
-                    self._declared(decorator, "may fill it by this name") if source == "library" else Binder(decorator)
-                )
-        if origin.owner is not None:
-            hierarchy = Hierarchy(self._analysis)
-            base = next(self._class_binders(origin.path, origin.owner, hierarchy), None)
-            if name not in self._rules.constructors and any(
-                is_outside((each.path, 0)) for each in hierarchy.members_named(name)
-            ):
-                yield self._declared(base or "a base from outside", "may pass it by this name")
-            elif base:
-                yield Binder(base)
-        uses = self._named(
-            {name, "cls"} - {"cls"} if not (owner and name in self._rules.constructors) else {owner.name}
-        )
-        is_handed_on = False
-        for use, callee, source, _ in self._passed_on(uses):
-            is_handed_on = True
+        yield from self._test_runner(function, name)
+        yield from self._bases_passing(name)
+        decorators = list(self._decorating(origin.path, function))
+        for decorator, source, _ in decorators:
+            if source == "library":
+                yield self._declared(decorator, "may fill it by this name")
+            elif source == "project":
+                yield Binder(decorator)
+        is_constructor = owner is not None and name in self._rules.constructors
+        uses = self._named({owner.name if owner and is_constructor else name})
+        takers = list(self._passed_on(uses))
+        for use, callee, source, _ in takers:
             reason = Reason(f"`{callee}` may call the function with this keyword", is_renamable=False)
             place = Occurrence(use.path, use.start, use.start, use.line, "string")
             yield Binder(f"`{callee}`", (place, reason) if source == "library" else None, is_loose=source == "library")
-        is_value = (
-            is_handed_on or is_decorated or any(each.role in ("name", "member") and not each.arguments for each in uses)
+        is_value = bool(takers or decorators) or any(
+            each.role in ("name", "member") and not each.arguments for each in uses
         )
         if is_value:
             yield Binder("a call of the function under another name", is_loose=False)
         yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
-        yield from self._unpacking(uses + self._calls_of_own_class() if name in self._rules.constructors else uses)
+        yield from self._unpacking(uses + self._calls_of_own_class() if is_constructor else uses)
+
+    def _test_runner(self, function: Node, name: str) -> Iterator[Binder]:
+        """It fills a parameter with the fixture of that name, unless a decorator lists the name."""
+        path, decorators = self._symbol.origin.path, decorators_of(function)
+        own_file = frozenset([path])
+        is_test_function = is_test(path) and any(re.fullmatch(each, name) for each in self._conventions.tests)
+        is_listed = re.search(rf"\b{re.escape(self._index.name)}\b", " ".join(map(text_of, decorators.values())))
+        if (is_test_function and not is_listed) or any(found(self._conventions.injecting, each) for each in decorators):
+            yield self._declared("the test runner", "fills it by this name")._replace(within=own_file)
+        if decorators:
+            yield Binder("its decorators", within=own_file, is_loose=False)
+
+    def _bases_passing(self, method: str) -> Iterator[Binder]:
+        origin, hierarchy = self._symbol.origin, Hierarchy(self._analysis)
+        if origin.owner is None:
+            return
+        base = next(self._class_binders(origin.path, origin.owner, hierarchy), None)
+        overridden = () if method in self._rules.constructors else hierarchy.members_named(method)
+        if any(is_outside((each.path, 0)) for each in overridden):
+            yield self._declared(base or "a base from outside", "may pass it by this name")
+        elif base:
+            yield Binder(base)
 
     def _calls_of_own_class(self) -> list[Occurrence]:
         """`cls(**values)` in the symbol's class."""
@@ -270,11 +273,11 @@ class _Binders:
     def echoes(self) -> Iterator[Binder]:
         """`f"{total=}"` prints the name itself."""
         for each in self._symbol.references if self._rules.strings.evaluated else ():
-            if re.match(r"[\w.()\[\]]*\s*=\s*[}!:]", self._index.around(each)[1]) and each.role != "string":
-                if any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors):
-                    place = Occurrence(each.path, each.start, each.start, each.line, "string")
-                    reason = Reason("prints the name itself", is_renamable=False)
-                    yield Binder("an f-string", (place, reason), within=frozenset())
+            is_echoed = re.match(r"[\w.()\[\]]*\s*=\s*[}!:]", self._index.around(each)[1]) and each.role != "string"
+            if is_echoed and any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors):
+                place = Occurrence(each.path, each.start, each.start, each.line, "string")
+                reason = Reason("prints the name itself", is_renamable=False)
+                yield Binder("an f-string", (place, reason), within=frozenset())
 
 
 def _keeps_name(decorator: str) -> bool:

@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
+lazy from rapidfuzz.fuzz import ratio
 
 from lspedit.results import Refusal
 from lspedit.syntax import tokens
@@ -202,8 +203,6 @@ def _with_line(block: Block) -> str:
 
 
 def _not_found(parsed: Parsed, at: str, name: str) -> Refusal:
-    from rapidfuzz.fuzz import ratio
-
     wanted = name.casefold()
     last = wanted.rpartition(".")[2]
 
@@ -225,7 +224,7 @@ def _not_found(parsed: Parsed, at: str, name: str) -> Refusal:
 
 
 class Section(Block):
-    def __init__(self, parsed: Parsed, parent: "Section | None", heading: Node, level: int) -> None:
+    def __init__(self, parsed: Parsed, parent: Section | None, heading: Node, level: int) -> None:
         title = heading.child_by_field_name("heading_content")
         start, end = title.byte_range if title else (heading.start_byte, heading.start_byte)
         start, end = past_indent(parsed.source, start), max(start, before_space(parsed.source, end))

@@ -138,7 +138,7 @@ class Site(NamedTuple):
 
     node: Node
     container: Node
-    group: "Site | None" = None
+    group: Site | None = None
     """The declaration that it is one member of, as in `let a = 1, b = 2`."""
     separators: bytes = b""
 
@@ -147,7 +147,7 @@ class Block:
     """A named definition. Offsets are bytes, and lines count from 1."""
 
     def __init__(
-        self, parsed: Parsed, parent: "Block | None", site: Site, definition: Node, rule: Rule, kind: str, name: Name
+        self, parsed: Parsed, parent: Block | None, site: Site, definition: Node, rule: Rule, kind: str, name: Name
     ) -> None:
         self.parsed = parsed
         self.parent = parent
@@ -196,17 +196,17 @@ class Block:
         return select(self.definition, self.rule.body)
 
     @cached_property
-    def children(self) -> "list[Block]":
+    def children(self) -> list[Block]:
         return self.children_in(None)
 
-    def children_in(self, spans: Sequence[Span] | None) -> "list[Block]":
+    def children_in(self, spans: Sequence[Span] | None) -> list[Block]:
         """The children whose nodes meet some sorted spans."""
         if self.declared_with:
             return []
         is_local = self.kind in CALLABLE_KINDS or not self.bodies
         return members(self.parsed, self, self.bodies or [self.definition], spans, is_local)
 
-    def whole_group(self) -> "Block | None":
+    def whole_group(self) -> Block | None:
         if self.site.group is None:
             return None
         name = Name((self.name,), self.name_start, self.name_end)

@@ -179,8 +179,8 @@ def _own_lines(block: Block, siblings: Siblings, inserts: Sequence[Insert], offs
         present = source.count(b"\n", *sorted((offset, neighbour))) - (not is_after)
         widening = b"\n" * (siblings.spacing(block, (True, False), is_after) - present)
     if is_after:
-        return b"".join(map(bytes.__add__, gaps, lines)) + widening
-    return widening + b"".join(map(bytes.__add__, lines, gaps))
+        return b"".join(map(bytes.__add__, gaps, lines, strict=False)) + widening
+    return widening + b"".join(map(bytes.__add__, lines, gaps, strict=False))
 
 
 def _inline(block: Block, inserts: Sequence[Insert], is_after: bool) -> bytes:

@@ -12,6 +12,8 @@ from lspedit.syntax.parsing import Parsed, can_parse, parse, parse_after, parse_
 from lspedit.syntax.tokens import faults, imbalance
 from lspedit.text.change import FileChange
 from lspedit.text.document import EMPTY, readable
+lazy from lspedit.syntax.errors.data import first_fault
+lazy from lspedit.syntax.errors.python import has_overlong_statement, new_python_errors
 
 _REPORTED = 5
 
@@ -22,12 +24,8 @@ def new_errors(file: FileChange) -> list[tuple[int, str]]:
     if language is None or language.spec.checker == "none" or not file.edits or file.deleted:
         return []
     if language.spec.checker == "python":
-        from lspedit.syntax.errors.python import new_python_errors
-
         return new_python_errors(file)
     if language.spec.checker != "grammar" and file.after and not is_past_checking(file):
-        from lspedit.syntax.errors.data import first_fault
-
         fault = first_fault(language.spec.checker, file.after)
         # These parsers stop at the first error, so beside an old one the grammar judges.
         if fault is None or first_fault(language.spec.checker, file.before or EMPTY) is None:
@@ -41,8 +39,6 @@ def is_past_checking(file: FileChange) -> bool:
     if language is None or file.after is None:
         return False
     if language.spec.checker == "python":
-        from lspedit.syntax.errors.python import has_overlong_statement
-
         return has_overlong_statement(file.after)
     if language.spec.checker == "toml":
         return len(file.after.data) > PARSE_BYTES

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+lazy import json
 
 from lspedit.text.document import Document
 
@@ -12,14 +13,13 @@ def first_fault(checker: str, document: Document) -> Fault | None:
     text = document.text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         fault = (_in_json if checker == "json" else _in_toml)(text) if text.strip() else None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         # Too deep, or a number too long, for Python: that is no fault of the file's.
         return None
     return fault and (min(fault[0], document.line_count), fault[1])
 
 
 def _in_json(text: str) -> Fault | None:
-    import json
 
     def refuse_constant(name: str) -> None:
         value = re.search(rf"(?:^|[:,[])\s*{name}", text)
@@ -28,9 +28,6 @@ def _in_json(text: str) -> Fault | None:
     try:
         json.loads(text, object_pairs_hook=len, parse_constant=refuse_constant)
     except json.JSONDecodeError as error:
-        before = text[: error.pos + 1].rstrip()
-        if comma := re.search(r",\s*[]}]\Z", before[-200:]):
-            return before.count("\n") - comma[0].count("\n") + 1, "unexpected `,`"
         return error.lineno, error.msg.removesuffix(" at").removesuffix(" starting")
     return None
 
@@ -39,7 +36,5 @@ def _in_toml(text: str) -> Fault | None:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        message, _, place = str(error).rpartition(" (at ")
-        line = re.match(r"line (\d+)", place)
-        return int(line[1]) if line else text.count("\n") + 1, message
+        return error.lineno, error.msg
     return None

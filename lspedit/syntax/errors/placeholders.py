@@ -18,6 +18,7 @@ from lspedit.syntax.parsing import Parsed, parse, parse_after
 from lspedit.text.change import FileChange
 from lspedit.text.diff import differences, named_lines
 from lspedit.text.document import EMPTY, Document, readable
+lazy from lspedit.syntax.blocks.outline import context_at
 
 # Patterns stay strings until they are needed, since most edits have no comment and compiling takes milliseconds.
 _HINTS = (b"#", b"//", b"/*", b"--", b"...", "…".encode(), b"; ", b"% ", b"* ", b"[")
@@ -121,8 +122,6 @@ def _label(line: str) -> str | None:
 
 def _is_content(parsed: Parsed, line: int, text: str) -> bool:
     """Whether it is a heading or an item in prose, or in a string or a sample of code, and so text like any other."""
-    from lspedit.syntax.blocks.outline import context_at
-
     if parsed.spec.headings and text.startswith(("#", "*")) and not re.search(r"\.\.\.|…", text):
         return True
     is_docstring = bool(parsed.spec.docstring_parent) and re.fullmatch(r'"""\.\.\..*"""', text)
@@ -134,8 +133,6 @@ def _is_content(parsed: Parsed, line: int, text: str) -> bool:
 
 def _replaces_a_body(file: FileChange, parsed: Parsed, line: int, dropped: list[_Row]) -> bool:
     """Whether a bare ellipsis stands inside a block that did something, and is not declared to be a stub."""
-    from lspedit.syntax.blocks.outline import context_at
-
     before = parse(file.path, file.before or EMPTY)
     if not (before and parsed.language.is_code) or file.final_path.endswith(".pyi"):
         return False

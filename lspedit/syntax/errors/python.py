@@ -4,7 +4,6 @@ import re
 import warnings
 from _ast import PyCF_ALLOW_TOP_LEVEL_AWAIT, PyCF_ONLY_AST
 from bisect import bisect_right
-from functools import partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -26,14 +25,6 @@ _TOP_STATEMENT = re.compile(
     rb"\n(?=[A-Za-z_])(?!(?:else|elif|except|finally|def|class|async)\b)|" + _TOP_DEFINITION.pattern
 )
 _OTHER_LINE = re.compile(r" \(detected.*| on line \d+")
-_BRACKETED = rb"\[(?:[^][]|\[(?:[^][]|\[[^][]*\])*\])*\]"
-# What later Pythons accept, and the older form that stands for it.
-_NEWER_SYNTAX = (
-    (rb"(?m)^([ \t]*(?:async +)?(?:def|class) +[\w\x80-\xff]+) *" + _BRACKETED, rb"\1"),
-    (rb"(?m)^([ \t]*)type +([\w\x80-\xff]+) *(?:" + _BRACKETED + rb")? *=", rb"\1\2 ="),
-    (rb"(?m)^([ \t]*except\*? +)([\w.]+(?: *, *[\w.]+)+) *:", rb"\1(\2):"),
-    (rb"(?m)^([ \t]*)lazy +(?=import |from )", rb"\1"),
-)
 
 
 class Fault(NamedTuple):
@@ -102,7 +93,7 @@ def has_overlong_statement(document: Document) -> bool:
 
 def _fault_near(document: Document, spans: list[Span]) -> Fault | None:
     def fault_in(start: int, end: int) -> Fault | None:
-        return _compile(_in_older_syntax(document.data[start:end])) if end - start <= PARSE_BYTES else None
+        return _compile(document.data[start:end]) if end - start <= PARSE_BYTES else None
 
     cuts = _cuts(document)
     for index, (start, end) in enumerate(pairwise(cuts)):
@@ -180,7 +171,7 @@ def _fault(parsed: Parsed, start: int, end: int) -> Fault | None:
 def _fault_in(parsed: Parsed, start: int, end: int) -> Fault | None:
     text = parsed.source[start:end]
     opening = b"if 1:\n" if start > parsed.document.start and text[:1] in (b" ", b"\t") else b""
-    fault = _compile(opening + text) and _compile(opening + _for_this_python(parsed, start, end))
+    fault = _compile(opening + text)
     if fault is None:
         return None
     line = fault.line + parsed.document.line_at(start) - 1 - bool(opening)
@@ -198,32 +189,6 @@ def _compile(source: bytes) -> Fault | None:
         compile(text, _FILE_NAME, "exec", flags, dont_inherit=True)
     except SyntaxError as error:
         return Fault(error.lineno or 1, error.msg)
-    except (ValueError, RecursionError, MemoryError):
+    except ValueError, RecursionError, MemoryError:
         return Fault(1, "Python cannot parse this: it nests too deep, or holds a NUL")
     return None
-
-
-def _for_this_python(parsed: Parsed, start: int, end: int) -> bytes:
-    """The code on the same lines, without the syntax that only a later Python than the running one may know."""
-    source, pieces = parsed.source, []
-    for prefix in re.compile(rb"""(?i)\b(?:[ft]r?|r[ft])["']""").finditer(source, start, end):
-        opening = parsed.root.descendant_for_byte_range(*prefix.span())
-        string = opening.parent if opening and opening.type == "string_start" else None
-        if string and start <= string.start_byte and string.end_byte <= end and not string.has_error:
-            pieces += [
-                source[start : string.start_byte],
-                b'"""%b"""' % (b"\n" * source.count(b"\n", *string.byte_range)),
-            ]
-            start = string.end_byte
-            pieces.append(b" ")
-    return _in_older_syntax(b"".join([*pieces, source[start:end]]))
-
-
-def _in_older_syntax(text: bytes) -> bytes:
-    for pattern, older in _NEWER_SYNTAX:
-        text = re.sub(pattern, partial(_on_as_many_lines, older), text)
-    return text
-
-
-def _on_as_many_lines(template: bytes, found: re.Match[bytes]) -> bytes:
-    return found.expand(template) + b"\\\n" * found[0].count(b"\n")

@@ -1,3 +1,0 @@
-from proxy.conftest import stage
-
-__all__ = ["stage"]
