@@ -73,7 +73,14 @@ class Python:
 
     def judge(self, folder):
         """What must stay the same, and the output. A test that is no longer collected counts as a failure."""
-        pytest = [self.programs / "python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--assert=plain"]
+        pytest = [
+            self.programs / "python",
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+        ]
         command = [*pytest, "-o", "addopts=", "-W", "ignore", "--tb=line", "--maxfail=40", *self.options.split()]
         path = os.pathsep.join(map(str, (folder / "src", folder, self._metadata(folder))))
         _, output = _run(command, folder, PYTHONPATH=path, PYTHONDONTWRITEBYTECODE="1", **self.variables)
@@ -166,7 +173,7 @@ class Rust(Compiled):
 
 _FASTAPI_USERS = (
     "fastapi email-validator makefun pwdlib[argon2,bcrypt] pyjwt[crypto] python-multipart "
-    "asgi-lifespan httpx httpx-oauth pytest-asyncio pytest-mock"
+    "asgi-lifespan httpx httpx-oauth pytest-asyncio pytest-mock redis"
 )
 # The rules were tuned on these.
 TUNING = [
@@ -180,7 +187,7 @@ TUNING = [
     Python("jmespath", "1.0.1", "jmespath/*.py"),
     Python("marshmallow", "3.26.1", "src/**/*.py", "simplejson packaging"),
     Python("mistune", "3.1.3", "src/**/*.py"),
-    django("django-filter", "26.2", "django_filters/**/*.py", "tests.settings", "djangorestframework"),
+    django("django-filter", "26.2", "django_filters/**/*.py", "tests.settings", "djangorestframework pytz"),
     django("django-flags", "5.3.0", "flags/**/*.py", "flags.tests.settings", "jinja2 django-debug-toolbar", "flags"),
     Python("openapi-pydantic", "0.6.0", "openapi_pydantic/**/*.py", "pydantic openapi-spec-validator", "", "pydantic"),
     Python("click-option-group", "0.5.10", "src/**/*.py", "click", framework="click"),
@@ -194,14 +201,20 @@ TUNING = [
     Rust("regex-syntax", "0.6.27", "src/**/*.rs"),
 ]
 HELD_OUT = [
-    django("django-tables2", "3.0.1", "django_tables2/**/*.py", "tests.app.settings", "django-filter lxml tablib pytz"),
-    django("django-registration", "5.2.1", "src/**/*.py", "tests.test_settings", "confusable-homoglyphs"),
+    django(
+        "django-tables2",
+        "3.0.1",
+        "django_tables2/**/*.py",
+        "tests.app.settings",
+        "django-filter lxml pyyaml pytz tablib[all] psycopg[binary]",
+    ),
+    django("django-contact-form", "5.2.0", "src/**/*.py", "tests.test_settings", "akismet"),
     django("django-model-utils", "5.0.0", "model_utils/*.py", "tests.settings", "time-machine", SQLITE="1"),
     Python("fastapi-users", "15.0.5", "fastapi_users/**/*.py", _FASTAPI_USERS, "tests", "FastAPI"),
-    Python("cloup", "4.1.2", "src/**/*.py", "click", "tests", "click"),
+    Python("cloup", "4.1.2", "src/**/*.py", "click typing-extensions", "tests", "click"),
     Python("files-to-prompt", "0.6", "files_to_prompt/*.py", "click", framework="click"),
-    Python("pytest-check", "3.1.0", "src/**/*.py", options="tests", framework="pytest"),
-    Python("pytest-env", "1.11.2", "src/**/*.py", "python-dotenv pytest-mock", framework="pytest"),
+    Python("pytest-socket", "0.8.1", "src/**/*.py", "requests httpx starlette pytest-httpbin", framework="pytest"),
+    Python("pytest-mock", "3.17.0", "src/**/*.py", "pytest-asyncio mock", framework="pytest"),
     Python("wtforms", "3.3.2", "src/**/*.py", "markupsafe babel email-validator"),
     Python("h11", "0.16.0", "h11/*.py", options="h11"),
     Python("voluptuous", "0.16.0", "voluptuous/*.py", options="voluptuous/tests/tests.py"),

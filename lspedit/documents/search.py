@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from mmap import ACCESS_READ, mmap
 
 from lspedit.documents.private import is_private
 from lspedit.documents.root import Root, is_showable
@@ -44,6 +45,11 @@ class _Index:
             if word in content:
                 found.append(path)
         return found
+
+    def unsearched(self, configuration: Configuration) -> list[str]:
+        self._catch_up(configuration)
+        sizes = ((path, stamp[0]) for path, stamp in self._indexed[0].items())
+        return [path for path, size in sizes if size > FILE_BYTES or (size and self._contents.get(path) == b"")]
 
     def _catch_up(self, configuration: Configuration) -> None:
         stamps, (known, known_configuration) = self.tree.stamps(), self._indexed
@@ -88,6 +94,29 @@ def listing(snapshot: Snapshot) -> Mapping[str, Stamp]:
     index = _index(snapshot.root.path, snapshot.state_folder)
     with index.lock:
         return index.tree.stamps()
+
+
+def restat(snapshot: Snapshot) -> None:
+    """Look at every file again, for a caller that must not miss one."""
+    index = _index(snapshot.root.path, snapshot.state_folder)
+    with index.lock:
+        index.tree.restat()
+
+
+def passed_over(snapshot: Snapshot, word: bytes, among: Callable[[str], bool]) -> list[str]:
+    """The files that `files_containing` does not search though they hold some bytes, or may, being unreadable."""
+    index, found = _index(snapshot.root.path, snapshot.state_folder), []
+    with index.lock:
+        paths = index.unsearched(snapshot.configuration)
+    for path in sorted(filter(among, paths)):
+        try:
+            with open(snapshot.root.absolute(path), "rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+                found += [path] * (data.find(word) >= 0)
+        except PermissionError:
+            found.append(path)
+        except OSError, ValueError:
+            continue
+    return found
 
 
 def files_containing(snapshot: Snapshot, word: bytes, among: Callable[[str], bool] | None = None) -> list[str]:

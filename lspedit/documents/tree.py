@@ -58,6 +58,14 @@ class Tree:
             self._stamps = found
         return self._stamps
 
+    def restat(self) -> None:
+        """A watch is told nothing of a write through a hard link in another folder, or through a memory map."""
+        if self._watch and self._stamps is not None:
+            found: dict[str, Stamp] = {}
+            self._add_files(found, self._stamps)
+            if found != self._stamps:
+                self._stamps = found
+
     def _needs_walk(self, changed: set[str]) -> bool:
         return self._index not in (None, self._index_now()) or any(
             not name or name in _SHAPES_THE_WALK or folder + slash not in self._walked_folders
@@ -155,12 +163,14 @@ class Tree:
         self._add_files(found, (path for path in paths if os.path.dirname(path) in real))
 
     def _add_files(self, found: dict[str, Stamp], paths: Iterable[str]) -> None:
-        now = time.time_ns()
+        now, prefix, temporary = time.time_ns(), self._root.absolute(""), f"/{TEMPORARY_PREFIX}"
         for path in paths:
-            with contextlib.suppress(OSError):
-                status = os.lstat(self._root.absolute(path))
-                if stat.S_ISREG(status.st_mode) and not os.path.basename(path).startswith(TEMPORARY_PREFIX):
-                    found[path] = _stamp(status, now)
+            try:
+                status = os.lstat(absolute := f"{prefix}/{path}")
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode) and not absolute.startswith(temporary, absolute.rfind("/")):
+                found[path] = _stamp(status, now)
 
 
 def _stamp(status: os.stat_result, now: int) -> Stamp:

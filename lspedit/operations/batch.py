@@ -89,10 +89,16 @@ def _check_callers(call: Call, whole: Proposal) -> None:
     if impact.blocking and excused:
         others = Change(tuple(file for file in whole.change.files if file not in excused))
         impact = check_callers(replace(call, snapshot=call.snapshot.after(Change(excused))), others, None)
-    if impact.blocking:
-        places = ", ".join(dict.fromkeys(caller.path for caller in impact.blocking))
-        message = f"The batch leaves {len(impact.blocking)} caller(s) broken or unchecked, in {places}."
-        whole.refusals.append(Refusal("callers", f"{message} Add steps that update them."))
+    advice = {
+        "broken": "The batch leaves {} caller(s) broken, in {}. Add steps that update them.",
+        "unknown": "{} caller(s) cannot be checked, in {}. Read them, and add steps for any that must change.",
+    }
+    causes = []
+    for verdict, wording in advice.items():
+        if paths := [caller.path for caller in impact.blocking if caller.verdict == verdict]:
+            causes.append(wording.format(len(paths), ", ".join(dict.fromkeys(paths))))
+    if causes:
+        whole.refusals.append(Refusal("callers", " ".join(causes)))
 
 
 def _stale_sections(call: Call, steps: list[Changing], named: set[str]) -> Iterator[Refusal]:

@@ -21,8 +21,11 @@ from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.results import Refusal
 from lspedit.settings.globs import BadGlob, matches
 from lspedit.syntax.languages import Language, all_languages, language_for, language_named
+from lspedit.syntax.parsing import parse
+from lspedit.syntax.tokens import leaves
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, Edit, readable
+from lspedit.text.wording import abridged
 
 # ast-grep passes over larger files without a word, unless they come on standard input.
 _LARGEST_FILE = 2 * MEGABYTE
@@ -123,7 +126,14 @@ def run(call: Call, arguments: Rewrite) -> Proposal:
             notes.append(f"Skipped: {reason}")
             continue
         outermost = _outermost(path, documents[path], edits)
-        files.append(FileChange(path, documents[path], outermost))
+        # A codemod that drops some of what it captures is meant to drop the comments in that too.
+        keeps_all = bool(arguments.replacement) and captured <= set(_METAVARIABLE.findall(arguments.replacement))
+        losing = [each for each in outermost if _drops_comment(path, documents[path], each, arguments.pattern)]
+        if lines := abridged([str(documents[path].line_at(each.start)) for each in losing], 10):
+            outcome = "are left, as they hold comments. Edit them with `write`" if keeps_all else "lose their comments"
+            notes.append(f"{path}: the matches on line(s) {lines} {outcome}.")
+        if kept := tuple(each for each in outermost if not (keeps_all and each in losing)):
+            files.append(FileChange(path, documents[path], kept))
         if nested := len(edits) - len(outermost):
             notes.append(f"{path}: {nested} match(es) inside other matches are left. Run the codemod again for those.")
     return Proposal(Change(tuple(files)), notes=notes, handling=Handling(needs_review=True, lists_callers=True))
@@ -151,6 +161,20 @@ def _candidates(call: Call, arguments: Rewrite, language: Language) -> list[str]
         if (language_for(path) is language or f"{path}/" in places)
         and (not arguments.paths or f"{path}/".startswith(tuple(places)) or matches(path, globs))
     ]
+
+
+def _drops_comment(path: str, document: Document, edit: Edit, pattern: str) -> bool:
+    """ast-grep matches past a comment between two tokens, and writes the replacement without it."""
+    parsed = parse(path, document)
+    node = parsed and parsed.root.descendant_for_byte_range(edit.start, edit.end)
+    if not (parsed and node):
+        return False
+    comments = (each for each in leaves(node, parsed.spec.comments, edit.end) if each.type in parsed.spec.comments)
+    texts = (
+        document.data[each.start_byte : each.end_byte].split() for each in comments if each.start_byte >= edit.start
+    )
+    kept = b"".join((edit.new + pattern.encode()).split())
+    return any(b"".join(words) not in kept for words in texts)
 
 
 def _outermost(path: str, document: Document, edits: list[Edit]) -> tuple[Edit, ...]:

@@ -15,9 +15,10 @@ from lspedit.pipeline.plans import keep_plan
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.record import record
 from lspedit.pipeline.reports import add_diffs, add_rows, add_tags, applied, move_back, previewed, rows_of, unchanged
-from lspedit.results import Refusal, Result
+from lspedit.results import File, Refusal, Result
 from lspedit.store.journal import Source
 from lspedit.text.change import Change
+from lspedit.text.unified import unified
 
 _PATIENCE_SECONDS = 2.0
 
@@ -82,6 +83,9 @@ def refusal_with_plan(call: Call, arguments: Changing, proposal: Proposal, check
     if proposal.callers or proposal.problems:
         move_back(rows_of(proposal.callers, proposal.problems), proposal.change)
         result.callers, result.problems = proposal.callers, proposal.problems
+        if refusal.code == "callers":
+            # Whoever judges these callers needs to see what was done to their definition.
+            result.files = [File(file.final_path, diff=unified(file)) for file in checked.change.files]
     if not checked.final and (checked.can_merge or not checked.stale):
         result.plan = keep_plan(call, arguments, replace(proposal, merges=proposal.merges or bool(checked.stale)))
         codes = ", ".join(dict.fromkeys(f'"{each.code}"' for each in checked.guarded))

@@ -59,6 +59,8 @@ class Analysis:
     def __init__(self, snapshot: Snapshot, session: Session | None) -> None:
         self.snapshot = snapshot
         self.session = session
+        self.is_after_change = False
+        """Then a call that does not fit a definition may be one that the change has broken."""
         self._shown: dict[str, Document | None] = {}
         self._positions: dict[str, Positions] = {}
         self._paths: dict[str, str] = {}
@@ -75,7 +77,7 @@ class Analysis:
 
     def turn_to(self, snapshot: Snapshot) -> None:
         """From here on, ask about another state of the workspace."""
-        self.snapshot = snapshot
+        self.snapshot, self.is_after_change = snapshot, True
         self._positions.clear()
         self.show(self._shown)
 

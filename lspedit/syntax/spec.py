@@ -35,6 +35,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     comments: frozenset[str] = frozenset({"comment"})
     detached: str = ""
     decorators: frozenset[str] = frozenset()
+    decorating_calls: str = ""
     signature_decorators: tuple[str, ...] = ()
     strings: frozenset[str] = frozenset()
     interpolations: frozenset[str] = frozenset()
@@ -70,6 +71,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     masked: str = ""
     respelled: dict[str, str] = {}
     strays: dict[str, str] = {}
+    labels: tuple[str, str] | None = None
     top_level: frozenset[str] = frozenset()
     unpaired: str = ""
     max_lines: int | None = None

@@ -130,7 +130,7 @@ def test_undo_from_the_history_keeps_a_later_change(editor):
 @in_every_editor
 def test_a_rename_asks_about_what_is_unresolved(editor):
     project = editor.project
-    project["shapes.py"] = "class Square:\n    def area(self): ...\n\n\ndef show(shape):\n    shape.area()\n"
+    project["shapes.py"] = "class Square:\n    def area(self): ...\n\n\ndef show(shape):\n    shape.area\n"
     editor.open("shapes.py")
     editor.go_to(2, 10)
     editor.rename("size")

@@ -171,7 +171,7 @@ def test_a_batch_is_refused_for_an_unchecked_caller_but_not_for_an_old_fault(pro
     project["a.py"] = "class A:\n    def ping(self, x): ...\nA().ping()\n"
     steps = [{"write": {"edits": edit(project, "a.py", "x)", "x, y=1)")}}]
     assert project.workspace.batch(steps=steps, dry_run=True).status == "preview"
-    project["b.py"] = "def f(a):\n    a.ping(1)\n"
+    project["b.py"] = "def f(a):\n    a.ping(*a)\n"
     project.refused("callers", "batch", steps=steps)
 
 

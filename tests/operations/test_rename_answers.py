@@ -66,7 +66,7 @@ def test_a_built_name_cannot_be_renamed_for_the_caller(project):
     project["a.py"] = "class A:\n    def on_x(self, e):\n        getattr(self, f'on_{e}')\n"
     for answer in ("rename", ["a.py:3"]):
         refusal = project.refused("incomplete", "rename", path="a.py", at="#on_x", new_name="y", unresolved=answer)
-        assert refusal.message.startswith("lspedit cannot rewrite the name that is built at a.py:3.")
+        assert refusal.message.startswith("lspedit cannot rewrite a.py:3, where the name is not spelled out.")
 
 
 def test_a_mention_is_listed_and_renamed_on_request(project):
@@ -134,7 +134,7 @@ def test_a_symbol_in_a_folder_that_is_not_searched(project, path):
 
 
 def test_in_a_batch_lines_are_those_from_before_it(project):
-    project["a.py"] = "class A:\n    def ping(self): ...\ndef f(x):\n    x.ping()\n"
+    project["a.py"] = "class A:\n    def ping(self): ...\ndef f(x):\n    x.ping\n"
     prepend = {"write": {"edits": [project.section("a.py", {"op": "prepend", "content": "# one\n# two"})]}}
     rename = PING | {"at": 2, "tag": project.tag("a.py")}
     assert places(project.refused("incomplete", "batch", steps=[prepend, {"rename": rename}]).unresolved) == {"a.py:4"}

@@ -138,10 +138,28 @@ class _Commit:
 
     def _remove_emptied_folders(self, intent: Intent) -> None:
         traces, inside = self._store.traces, os.path.join(self._root.path, "")
-        for folder in {os.path.dirname(step.path) for step in intent.steps if isinstance(step, Remove)}:
-            while folder.startswith(inside) and traces.made_folder(folder) and remove_if_empty(folder):
+        removals = [step for step in intent.steps if isinstance(step, Remove)]
+        # Python would still import a folder that a move has emptied, as a package with nothing in it.
+        moved_from = {os.path.dirname(step.path) for step in removals if step.moved_to}
+        for start in sorted({os.path.dirname(step.path) for step in removals}, reverse=True):
+            folder = start
+            while folder.startswith(inside) and (start in moved_from or traces.made_folder(folder)):
+                if start in moved_from:
+                    _drop_lone_bytecode(folder)
+                if not remove_if_empty(folder):
+                    break
                 traces.drop_folder(folder)
                 folder = os.path.dirname(folder)
+
+
+def _drop_lone_bytecode(folder: str) -> None:
+    """Python never loads a cached module whose source is gone."""
+    cache = os.path.join(folder, "__pycache__")
+    with suppress(OSError):
+        if os.listdir(folder) == ["__pycache__"] and not os.path.islink(cache):
+            for name in filter(lambda name: name.endswith(".pyc"), os.listdir(cache)):
+                os.remove(os.path.join(cache, name))
+            os.rmdir(cache)
 
 
 def _kept(change: Change, root: Root, store: Store) -> list[EntryFile]:

@@ -9,7 +9,17 @@ from lspedit.documents.protection import is_generated
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics, open_session
-from lspedit.refactor.callers.verdicts import Judgement, Usage, caller_rows, error_at, judgements_of, paths_of, usages
+from lspedit.refactor.callers.silent_breaks import judge_relatives, misdirected_calls, relatives_of
+from lspedit.refactor.callers.verdicts import (
+    Judgement,
+    Usage,
+    caller_rows,
+    error_at,
+    judgements_of,
+    paths_of,
+    usages,
+    worst,
+)
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.symbol import Symbol
@@ -148,38 +158,64 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
     touched = [file for file in change.files if code_rules(sample) is code_rules(file.final_path)]
     analysis.show(path for file in touched for path in (file.path, file.final_path))
     old = [usages(each.old.name_index(before), analysis, [each.old.occurrence]) for each in changed]
-    check = DiagnosticsCheck(analysis, paths_of(chain(*old)) | {file.path for file in touched})
-    old_judgements = judgements_of(chain(*old), check.before)
-    already = {moved(use.path, use.line) for use, judgement in old_judgements.items() if judgement.verdict == "broken"}
+    relatives = {each.path for found in old for each in relatives_of(found[0].symbol)}
+    check = DiagnosticsCheck(analysis, paths_of(chain(*old)) | relatives | {file.path for file in touched})
+    # A fault is worded by the server or, where that finds nothing new, by syntax.
+    old_faults = {
+        (*moved(use.path, use.line), why)
+        for errors in (check.before, _only_new(check.before, []))
+        for use, (verdict, why) in judgements_of(chain(*old), errors).items()
+        if verdict == "broken"
+    }
 
     check.show(change)
-    new = [
-        (each, usages(each.new.name_index(analysis.snapshot), analysis, [each.new.occurrence]))
-        for each in changed
+    new = {
+        number: usages(each.new.name_index(analysis.snapshot), analysis, [each.new.occurrence])
+        for number, each in enumerate(changed)
         if each.new and each.signature_changed
-    ]
-    problems = check.problems([each.old.name for each in changed], paths_of(chain(*(found for _, found in new))))
-    diagnostics = check.after
+    }
+    problems = check.problems([each.old.name for each in changed], paths_of(chain(*new.values())))
+    diagnostics = _only_new(check.after, problems)
     judgements: dict[Occurrence, Judgement] = {}
     unchecked: set[tuple[str, int]] = set()
-    for definition, found in new:
-        ruled = {
-            use: judgement for use, judgement in judgements_of(found, diagnostics).items() if use.role not in _NOT_CALLS
-        }
+    for number, (definition, found) in enumerate(zip(changed, old, strict=True)):
+        ruled = judgements_of(new.get(number, ()), diagnostics)
+        ruled = {use: judgement for use, judgement in ruled.items() if use.role not in _NOT_CALLS}
+        if number in new:
+            misdirected = misdirected_calls(found, new[number], moved)
+            ruled |= {use: judgement for use, judgement in misdirected if ruled[use].verdict != "broken"}
+        if definition.new:
+            ruled |= judge_relatives(found[0].symbol, definition.new, analysis, moved, diagnostics)
         unchecked |= {(use.path, use.line) for use in ruled if definition.may_break(use)}
-        judgements |= ruled
-    for definition, found in zip(changed, old, strict=True):
         if definition.new is None or definition.new.name != definition.old.name:
-            judgements |= _after_removal(found, analysis, moved, diagnostics)
+            ruled |= _after_removal(found, analysis, moved, diagnostics)
+        judgements |= {use: worst(judgement, judgements.get(use)) for use, judgement in ruled.items()}
 
-    callers = caller_rows(_faulted(judgements, problems) | _wrong_calls(analysis, diagnostics, problems))
+    judgements = _faulted(judgements, problems) | _wrong_calls(analysis, diagnostics)
+    was_wrong = {(path, line) for path, line, _ in old_faults}
+    for use, (verdict, why) in judgements.items():
+        if (use.path, use.line, why) in old_faults or (verdict == "ok" and _has_error(check.after, use, was_wrong)):
+            judgements[use] = Judgement("unknown", "it had an error before this change, and still has")
+            unchecked.discard((use.path, use.line))
+    callers = caller_rows(judgements)
     blocking = [
         row
         for row in callers
-        if (row.verdict == "broken" and (row.path, row.line) not in already)
-        or (row.verdict == "unknown" and (row.path, row.line) in unchecked)
+        if row.verdict == "broken" or (row.verdict == "unknown" and (row.path, row.line) in unchecked)
     ]
     return Impact(callers, problems, blocking)
+
+
+def _only_new(diagnostics: FileDiagnostics, problems: list[Problem]) -> FileDiagnostics:
+    new = {(each.path, each.line, each.message) for each in problems}
+    return {
+        path: [each for each in found if (path, each.line, each.message) in new] for path, found in diagnostics.items()
+    }
+
+
+def _has_error(diagnostics: FileDiagnostics, use: Occurrence, lines: set[tuple[str, int]]) -> bool:
+    rules = code_rules(use.path)
+    return bool((use.path, use.line) in lines and rules and error_at(rules, use, diagnostics))
 
 
 def _after_removal(
@@ -215,7 +251,9 @@ def _orphans(
         each for each in index.code if not each.declares and not is_generated(each.path, index.document(each.path))
     ]
     after = Symbol(index, analysis, before.origin)
-    find_definitions(after, [each for each in remaining if each.path in diagnostics or possible])
+    find_definitions(
+        after, [each for each in remaining if each.path in diagnostics or possible or each.role in _NOT_CALLS]
+    )
     judgements, modules = {}, before.module_names()
     for each in remaining:
         place, is_defined = (each.path, each.line), _is_defined(after, each)
@@ -246,22 +284,20 @@ def _is_imported_anew(old_modules: set[str], index: NameIndex, use: Occurrence, 
 
 
 def _is_defined(after: Symbol, use: Occurrence) -> bool:
-    """A bare name is as defined as the import that binds it."""
-    binders = after.index.binders(use)
-    imports = [each for each in binders if each.role == "import"]
-    locations = (location for each in (use, *imports) for location in after.definitions.get(each, ()))
-    return any(each and each.declares for each in (*binders, *map(after.named_by, locations)))
+    """A name is as defined as the import that binds it, however many modules pass it on."""
+    trail = [use]
+    for each in trail:
+        named = map(after.named_by, after.definitions.get(each, ()))
+        trail += (one for one in (*after.index.binders(each), *named) if one and one not in trail)
+    return any(each.declares for each in trail)
 
 
-def _wrong_calls(
-    analysis: Analysis, diagnostics: FileDiagnostics, problems: list[Problem]
-) -> dict[Occurrence, Judgement]:
+def _wrong_calls(analysis: Analysis, diagnostics: FileDiagnostics) -> dict[Occurrence, Judgement]:
     """The calls of the project's definitions that the change writes wrongly. Any other new error is a problem."""
-    new = {(each.path, each.line, each.message) for each in problems}
     judgements = {}
     for path, found in diagnostics.items():
         for each in found:
-            callee = _callee_around(analysis, path, each) if (path, each.line, each.message) in new else None
+            callee = _callee_around(analysis, path, each)
             if callee and (judgement := error_at(callee.rules, callee.occurrence, {path: [each]})):
                 judgements[callee.occurrence] = judgement
     traced = analysis.locate("definition", list(judgements))

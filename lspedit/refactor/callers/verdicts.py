@@ -14,6 +14,7 @@ from lspedit.refactor.references.tracing import Tracer
 from lspedit.refactor.registry import support_for
 from lspedit.results import Caller, Verdict
 from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.calls import argument_texts, parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.syntax.names.rules import Rules, found
 
@@ -34,6 +35,10 @@ def _uses_of(symbol: Symbol) -> list[Occurrence]:
         for each in {*symbol.references, *symbol.unresolved, *imported}
         if not each.declares and each.role != "comment"
     )
+
+
+def worst(one: Judgement, other: Judgement | None) -> Judgement:
+    return min(one, other or one, key=lambda each: _SEVERITY[each.verdict])
 
 
 def caller_rows(judgements: dict[Occurrence, Judgement]) -> list[Caller]:
@@ -91,6 +96,18 @@ class Usage:
         return {
             each: errors.get(each) or self._judgement(each, each.path in diagnostics, is_changed) for each in self.uses
         }
+
+    def passed(self, call: Occurrence) -> set[tuple[str, str]]:
+        """The text of each argument, with the name of the parameter that it reaches."""
+        implicit = self._support.implicit_arguments(self._definition, call)[-1]
+        names = self.parameter_names()[implicit:]
+        if self._parameters:
+            names = [each.name for each in self._parameters.named if each.by_position][implicit:]
+        positional, keywords = argument_texts(self._index.ancestry(call))
+        return {*zip(positional, names, strict=False), *((text, name) for name, text in keywords.items())}
+
+    def parameter_names(self) -> list[str]:
+        return parameter_names(self._index.ancestry(self._definition).ancestors[-1].node)
 
     def _shows_signature(self) -> bool:
         """Whether the decorators are typed so well that the server still sees the parameters at a call."""

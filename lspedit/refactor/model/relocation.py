@@ -17,6 +17,9 @@ _PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt", ".po", ".log", ".
 _PROSE_NAMES = ("README", "CHANGE", "HISTORY", "NEWS", "AUTHORS", "NOTICE", "LICENSE", "PKG-INFO")
 _BUILD_FILES = ("CMakeLists", "requirements")
 _BUILD_RECORDS = (".dist-info", ".egg-info")
+_DIRECTIVE = re.compile(
+    rb"[ \t]*(//[a-z]+:\w|//[#@] |///? *<|(// *)?#(include|cgo|!)|(#|//|--) *[\w-]+:? [\w-]+ ?=|\.\. [\w-]+:: |--8<--)"
+)
 _WORD = re.compile(rb"\w+")
 # Past this many words, one pass over every file is quicker than a search for each.
 _WORDS_SEARCHED = 40
@@ -95,11 +98,18 @@ class Relocation:
         old = self.document(reference.path).data[reference.start : reference.end]
         return reference.certainty == "certain" and reference.new is not None and reference.new.encode() == old
 
+    def is_directive(self, path: str, offset: int) -> bool:
+        """Whether an offset's line only looks like a comment or prose, and is an order to some tool."""
+        document = self.document(path)
+        return _DIRECTIVE.match(document.data, document.line_start(document.line_at(offset))) is not None
+
     def is_prose(self, path: str, offset: int) -> bool:
         """Whether an offset lies in documentation, a comment or a build's record, where nothing breaks."""
         folder, name = posixpath.split(path)
         if folder.endswith(_BUILD_RECORDS):
             return True
+        if self.is_directive(path, offset):
+            return False
         if name.endswith(_PROSE) or (name.startswith(_PROSE_NAMES) and language_for(path) is None):
             return not name.startswith(_BUILD_FILES)
         parsed = parse(path, self.document(path))

@@ -7,5 +7,5 @@ support, and the server's edit. When p/a.py moves to q/b.py:
     patch("p.a.ping")       unresolved, and updated on request
     # see p/a.py            a mention
 
-It moves whole files, and cannot see a path that is put together at run time.
+`unspelled` adds what finds a file without naming it: globs, paths with a hole, and conventions.
 """

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from lspedit.refactor.model.relocation import Certainty, NameSet, Reference, Relocation
 from lspedit.syntax.blocks.find import blocks
-from lspedit.syntax.languages import language_for
+from lspedit.syntax.languages import all_languages, language_for
 from lspedit.syntax.names.occurrences import TEXT, find_occurrences, offsets_of
 from lspedit.syntax.names.rules import table_of
 from lspedit.syntax.parsing import parse
@@ -24,6 +24,9 @@ from lspedit.text.document import readable
 _FOLDERS_BEFORE = re.compile(rb"[\w\x80-\xff@~.+/-]*\Z")
 _RUNS_ON = re.compile(rb"[.-]?\w")
 _RELATIVE = rb"(?<![\w./])\.\.?/[\w\x80-\xff@~.+/-]*[\w\x80-\xff]"
+_OTHER_SUFFIX = re.compile(rb"(?:\.\w+)*+(?![\w/-])")
+_BUILT_SUFFIXES = (".o", ".obj", ".lo", ".so", ".js", ".mjs", ".cjs", ".d.ts", ".css", ".c", ".class", ".pyc")
+_STYLES = (".scss", ".sass", ".less", ".styl")
 _LONGEST_PATH = 300
 
 
@@ -49,6 +52,12 @@ class MoveRules(Struct, frozen=True, forbid_unknown_fields=True):
     package_is_folder: bool = False
     """Whether the files of a folder share their top-level names."""
     asks_server: bool = False
+    embedded_in: list[str] = []
+    """The suffixes of other files that may hold code in this language."""
+    kinds: list[str] = []
+    """Paths that a tool treats in its own way, such as tests. A file that leaves or enters one changes its meaning."""
+    found_by_path: dict[str, str] = {}
+    """Paths from which a tool loads a file that nothing imports, each with text that the file then holds."""
 
     def module_of(self, path: str) -> str:
         folder, name = posixpath.split(path)
@@ -62,6 +71,17 @@ def matches_in(pattern: str, data: bytes) -> Iterator[re.Match[bytes]]:
 def move_rules(path: str) -> MoveRules:
     language = language_for(path)
     return _rules_in(language.folder) if language else MoveRules()
+
+
+def _rules_within(path: str) -> list[MoveRules]:
+    """Those of a file's own language, and of the languages that it may embed."""
+    return [move_rules(path), *_embedded_rules(posixpath.splitext(path)[1])]
+
+
+@cache
+def _embedded_rules(suffix: str) -> list[MoveRules]:
+    own = {each.name: _rules_in(each.folder) for each in all_languages()} if suffix else {}
+    return [rules for name, rules in own.items() if suffix in rules.embedded_in and rules.family == name]
 
 
 @cache
@@ -82,7 +102,12 @@ def path_references(move: Relocation) -> Iterator[Reference]:
     finder = _PathFinder(move)
     for path in sorted({*move.files_with(finder.words), *move.moved}):
         taken: set[int] = set()
-        for each in (*finder.imports(path), *finder.named_files(path), *finder.own_surroundings(path)):
+        for each in (
+            *finder.imports(path),
+            *finder.named_files(path),
+            *finder.stems(path),
+            *finder.own_surroundings(path),
+        ):
             if taken.isdisjoint(span := range(each.start, each.end)):
                 taken.update(span)
                 yield each
@@ -90,6 +115,12 @@ def path_references(move: Relocation) -> Iterator[Reference]:
 
 def _joined(folder: str, spelled: str) -> str:
     return posixpath.normpath(posixpath.join(folder, spelled))
+
+
+def _stem_of(path: str) -> str:
+    """A partial style sheet, `_colours.scss`, is imported without its underscore."""
+    stem = posixpath.splitext(path)[0]
+    return re.sub(r"(?<![^/])_(?=[^/]+$)", "", stem) if path.endswith(_STYLES) else stem
 
 
 def _looked_up(stem: str, rules: MoveRules, files: Set[str]) -> _Match | None:
@@ -129,7 +160,11 @@ class _PathFinder:
             self._by_name[posixpath.basename(old)].append(old)
         self._names = NameSet(self._by_name)
         self._namesakes = Counter(map(posixpath.basename, move.before))
-        stems = {name.partition(".")[0] or name for name in self._by_name}
+        stems = {(name.partition(".")[0] or name).lstrip("_") for name in self._by_name}
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for old in filter(lambda old: "." in posixpath.basename(old)[1:], move.moved):
+            self._by_stem[posixpath.basename(_stem_of(old))].append(old)
+        self._stems = NameSet(self._by_stem)
         # A folder's index file is imported by the folder's name, or by dots alone.
         indexes = [
             old for old in move.moved if any(old.endswith(real) for _, real in move_rules(old).suffixes if "/" in real)
@@ -137,12 +172,12 @@ class _PathFinder:
         self.words = stems | ({"."} if indexes else set())
 
     def imports(self, path: str) -> Iterator[Reference]:
-        rules = move_rules(path)
-        for found in matches_in(rules.imports, self._move.document(path).data):
-            span = found.span(found.lastindex or 0)
-            spelled = readable(found[found.lastindex or 0])
-            if reference := self._import(path, span, spelled, rules):
-                yield reference
+        for rules in _rules_within(path):
+            for found in matches_in(rules.imports, self._move.document(path).data):
+                span = found.span(found.lastindex or 0)
+                spelled = readable(found[found.lastindex or 0])
+                if reference := self._import(path, span, spelled, rules):
+                    yield reference
 
     def _import(self, path: str, span: tuple[int, int], spelled: str, rules: MoveRules) -> Reference | None:
         move, plain = self._move, unquote(spelled)
@@ -196,6 +231,40 @@ class _PathFinder:
             if new != spelled and (certainty := self._certainty(path, offset, posixpath.basename(old))):
                 yield Reference(path, *span, new, certainty, f"may be the path of {old}")
 
+    def stems(self, path: str) -> Iterator[Reference]:
+        """A path without the file's suffix, or with that of what is built from it: `lib/dates`, `dates.o`."""
+        move, document = self._move, self._move.document(path)
+        for stem in self._stems.maybe_in(document):
+            for offset in offsets_of(document, stem.encode()):
+                end = offset + len(stem.encode())
+                folders = _FOLDERS_BEFORE.search(document.data, max(offset - _LONGEST_PATH, document.start), offset)
+                suffix = _OTHER_SUFFIX.match(document.data, end)
+                if not (folders and folders[0][-1:] in b"/" and suffix) or move.is_prose(path, offset):
+                    continue
+                spelled = readable(document.data[folders.start() : end])
+                for old in self._by_stem[stem]:
+                    new = self._new_stem(path, spelled, readable(suffix[0]), old)
+                    if new != spelled and self._certainty(path, offset, stem) == "unresolved":
+                        yield Reference(path, folders.start(), end, new, "unresolved", f"may stand for {old}")
+
+    def _new_stem(self, path: str, spelled: str, suffix: str, old: str) -> str | None:
+        """As it is spelled now, if it cannot mean the moved file."""
+        move, language = self._move, language_for(path)
+        beside, is_code = _joined(posixpath.dirname(path), spelled), language and language.is_code
+        is_output = suffix in _BUILT_SUFFIXES and not old.endswith(suffix) and not is_code
+        is_style = path.endswith(_STYLES) and old.endswith(_STYLES)
+        is_path = ("/" in spelled or is_style) and not suffix
+        is_another = any(language_for(each + suffix) and each + suffix in move.before for each in (beside, spelled))
+        if is_another or not (is_output or is_path):
+            return spelled
+        stem, final = _stem_of(old), _stem_of(move.moved[old])
+        if beside == stem:
+            return _relative(final, posixpath.dirname(move.final(path)), spelled[:2] == "./")
+        tail = "/".join(part for part in spelled.split("/") if part not in ("", ".", "..", "@", "~"))
+        if is_output or ("/" in tail and f"/{stem}".endswith(f"/{tail}")):
+            return _with_tail(spelled, stem, final)
+        return spelled
+
     def _may_end(self, spelled: str, old: str) -> bool:
         """Whether a path from an unknown start may lead to a moved file or folder."""
         tail = "/".join(part for part in spelled.split("/") if part not in ("", ".", ".."))
@@ -209,6 +278,8 @@ class _PathFinder:
     def _certainty(self, path: str, offset: int, name: str) -> Certainty | None:
         if self._move.is_prose(path, offset):
             return "mention"
+        if self._move.is_directive(path, offset):
+            return "unresolved"
         language, word = language_for(path), re.match(r"\w+", name)
         if language and language.is_code and word and not move_rules(path).bare_paths:
             roles = {each.start: each.role for each in find_occurrences(path, self._move.document(path), word[0])}

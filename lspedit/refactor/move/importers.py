@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.protection import protection
+from lspedit.documents.search import restat
 from lspedit.documents.withheld import withheld
 from lspedit.lsp.answers import has_capability
 from lspedit.lsp.uris import uri_of
@@ -16,6 +17,7 @@ from lspedit.pipeline.reports import move_back
 from lspedit.refactor.analysis import open_session, settled_change
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules, named_references, path_references
+from lspedit.refactor.move.unspelled import conventional_references, pattern_references
 from lspedit.refactor.registry import SUPPORTS
 from lspedit.refactor.unresolved import UnresolvedQuestion, Wording
 from lspedit.results import Place, Refusal
@@ -35,11 +37,17 @@ _Row = tuple[Place, list[Reference]]
 
 def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers: bool = True) -> Proposal:
     """`change` with the edits that its moves call for in other files, and in the moved ones."""
+    restat(call.snapshot)
     in_place = Change(tuple(replace(file, moved_to=None) for file in change.files))
     edited = replace(call, snapshot=call.snapshot.after(in_place))
     move = Relocation(edited.snapshot, {file.path: file.moved_to for file in change.files if file.moved_to})
     found = [each for support in SUPPORTS.values() for each in support.move_references(move)]
-    found += [*path_references(move), *named_references(move)]
+    found += [
+        *path_references(move),
+        *named_references(move),
+        *pattern_references(move),
+        *conventional_references(move),
+    ]
     if asks_servers:
         found = _with_server_edits(edited, move, found)
     hidden = withheld(call.snapshot, {each.path for each in found} - {file.path for file in change.files})
@@ -48,16 +56,17 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     rows = _rows(move, in_place, [each for each in found if each.certainty == "unresolved"])
     manual = {(place.path, place.line) for place, row in rows if any(each.new is None for each in row)}
     question = UnresolvedQuestion(_WORDING, [place for place, _ in rows], manual)
+    mentions = [place for place, _ in _rows(move, in_place, [each for each in found if each.certainty == "mention"])]
     if rows and answer is None:
-        raise question.refusal(f"The move may break {len(rows)} place(s) that lspedit does not update unasked.")
+        cause = f"The move may break {len(rows)} place(s) that lspedit does not update unasked."
+        raise question.refusal(cause, mentions=mentions or None)
     chosen = question.chosen(call, answer) if rows else set()
     applied = [each for each in found if each.certainty == "certain"]
     applied += [each for place, row in rows if (place.path, place.line) in chosen for each in row]
-    mentions = _rows(move, in_place, [each for each in found if each.certainty == "mention"])
     return Proposal(
         composed(in_place, _as_change(move, applied)),
         unresolved=[place for place, _ in rows if (place.path, place.line) not in chosen] or None,
-        mentions=[place for place, _ in mentions] or None,
+        mentions=mentions or None,
         searched=True,
     )
 

@@ -128,13 +128,13 @@ class ModuleMove:
                 for statement, item in imports
                 if statement.source and item.name in (name, "*") and (found := self.resolve(statement.source, init))
             ]
-            if package not in sources and self._defines(init, name):
+            if package not in sources and self.defines(init, name):
                 return None
-            if location in sources and self._defines(self.file_of(location), name):
+            if location in sources and self.defines(self.file_of(location), name):
                 return None
         return location
 
-    def _defines(self, path: str | None, name: str) -> bool:
+    def defines(self, path: str | None, name: str) -> bool:
         found = find_occurrences(path, self.move.document(path), name) if path else ()
         return any(
             (each.declares or each.role == "import") and each.binding and not each.binding.labels for each in found

@@ -17,6 +17,7 @@ from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.python.dependencies import dependencies_may_have
 from lspedit.refactor.python.import_updates import ImportUpdater
 from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
+from lspedit.refactor.python.move_hazards import computed_imports, hidden_names
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
@@ -120,7 +121,7 @@ class PythonSupport(LanguageSupport):
         )
         return {
             *(each for each, hover in zip(members, hovers, strict=True) if found(_MODULE_HOVER, hover)),
-            *(each for each in members if self._fits(each) is False),
+            *(each for each in members if self._fits(each) is False and not self.analysis.is_after_change),
             *(each for each in members if is_library(each.path, self._receiver(each))),
             *(each for each in untraced if each.role in ("import", "original") and not self._may_be_local_import(each)),
         }
@@ -315,6 +316,8 @@ class PythonSupport(LanguageSupport):
             if is_python(path):
                 yield from ImportUpdater(modules, path).references()
             yield from dotted.references(path)
+        yield from hidden_names(modules)
+        yield from computed_imports(modules)
         for old, new in move.moved.items():
             rival = location_of(new) + (".py" if new.endswith("/__init__.py") else "/__init__.py")
             if new.endswith(".py") and rival in move.after:

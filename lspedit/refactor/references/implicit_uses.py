@@ -87,7 +87,7 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
     if declaration != symbol.origin:
         return None
     tags = index.rules.nodes.tags if new_name[0].islower() else []
-    if tags and any(index.ancestry(each).ancestors[-1].is_in(tags) for each in symbol.references):
+    if tags and any(index.ancestry(each).ancestors[-1].is_in(tags) for each in index.code if each in symbol.references):
         return "is an HTML tag in JSX"
     libraries = (place for place in symbol.hierarchy.bases if is_outside(place)) if is_member else ()
     if any(_dispatches_to(symbol, place, new_name) for place in libraries):

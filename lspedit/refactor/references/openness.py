@@ -85,7 +85,9 @@ class _Binders:
             if each.role in ("definition", "field"):
                 definition = self._index.ancestry(each).ancestors[-1].node
                 for name, source, text in self._decorating(each.path, definition):
-                    if source == "library" or found(self._rules.strings.own_name_as_key, text) or _keeps_name(text):
+                    if found(self._conventions.injecting, name.strip("`@")):
+                        yield Binder(name, is_loose=False)
+                    elif source == "library" or found(self._rules.strings.own_name_as_key, text) or _keeps_name(text):
                         yield Binder(name, (each, Reason(f"{name} may publish it under this name")))
 
     def _class_binders(self, path: str, offset: int, hierarchy: Hierarchy) -> Iterator[str]:
@@ -274,7 +276,11 @@ class _Binders:
         """`f"{total=}"` prints the name itself."""
         for each in self._symbol.references if self._rules.strings.evaluated else ():
             is_echoed = re.match(r"[\w.()\[\]]*\s*=\s*[}!:]", self._index.around(each)[1]) and each.role != "string"
-            if is_echoed and any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors):
+            if (
+                is_echoed
+                and code_rules(each.path)
+                and any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors)
+            ):
                 place = Occurrence(each.path, each.start, each.start, each.line, "string")
                 reason = Reason("prints the name itself", is_renamable=False)
                 yield Binder("an f-string", (place, reason), within=frozenset())

@@ -18,6 +18,7 @@ _MAY_BE_DATA = (".txt", ".csv", ".tsv")
 _DOCUMENTATION = re.compile(r"(^|/)(docs?/|[A-Z_-]+\.txt$|requirements)|-info/")
 _CONFIGURATION = re.compile(r"\.(toml|ya?ml|json\w?|ini|cfg|conf|xml|ui|properties|tf|\w*rc)$")
 _SENTENCE = re.compile(r"(?<![\w.=])[A-Za-z']+,? [a-z']+,? [a-z']+(?![\w(]|\.\w)")
+_WORD_BESIDE = re.compile(r"[A-Za-z],? \0|\0,? \w+,? \w")
 _TEMPLATE_OPEN = re.compile(r"(\{\{|\{%|<%|\$\{)((?!\}|%>).)*$")
 _QUALIFIER = re.compile(r"((?:[\w/]+(?:\.|::?))*[\w}]*)(\.|::?)$")
 _VALUE_START = re.compile(r"""(^|["'=:,\[>]|^\s*-)\s*$""")
@@ -68,14 +69,13 @@ class TextClassifier:
         return self._in_other_file(each.path, before, after)
 
     def is_worth_mentioning(self, each: Occurrence) -> bool:
-        """A plain word, such as "add", is the symbol's name only where it is set as code."""
+        """In a sentence, a plain word such as "add" is the symbol's name only where it is set as code."""
         before, after = self._index.around(each)
         is_plain = not re.search(r"\w[A-Z_\d]|^_", self._index.name) and not (
             self._symbol.is_class and before[-2:].strip().isalpha()
         )
-        return (
-            not is_plain or before.endswith(("`", ".", "#", "::", "[", "@link ")) or after.startswith(("(", "`", "="))
-        )
+        is_set_as_code = before.endswith(("`", ".", "#", "::", "[", "@link ")) or after.startswith(("(", "`", "="))
+        return not is_plain or is_set_as_code or not _WORD_BESIDE.search(f"{before}\0{after}")
 
     def describes_parameter(self, each: Occurrence) -> bool:
         """Whether it is the parameter's entry in the documentation of a function that has it."""

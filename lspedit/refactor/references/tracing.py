@@ -13,7 +13,7 @@ from lspedit.refactor.language_support import LanguageSupport
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.registry import support_for
-from lspedit.syntax.names.ancestry import Ancestry, text_of
+from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
 
 
@@ -45,6 +45,7 @@ class Tracer:
                     each for each in symbol.definitions if each not in symbol.references and self._is_reference(each)
                 ]
         untraced = [each for each, found in symbol.definitions.items() if not (found or each in symbol.references)]
+        untraced = [each for each in untraced if not _may_be_passed_on(symbol.index, each)]
         symbol.references.update(self._support.by_elimination(untraced) if symbol.analysis.offers("definition") else ())
         _note_absent_interface(symbol)
         _UnresolvedCode(self._support).note_all()
@@ -184,13 +185,19 @@ class _UnresolvedCode:
             resembles = len(last) > 1 and any(name.endswith(last) or last.endswith(name) for name in self._classes)
         else:
             resembles = last in self._modules or last in ("mod", "module")
-        if receiver.partition(".")[0] in self._rules.selves and self._is_in_own_body(ancestry):
+        if _may_be_passed_on(self._index, each):
             return Reason(
                 "the receiver's type is unknown, and a wrapper may just be passing the call on", is_likely=False
             )
         is_likely = resembles or (self._is_unique and self._symbol.reach == "member")
         return Reason("the receiver's type is unknown", is_likely)
 
-    def _is_in_own_body(self, ancestry: Ancestry) -> bool:
-        functions = (outer.node for outer in ancestry.ancestors if self._rules.scopes.get(outer.slot) == "function")
-        return any(text_of(function.child_by_field_name("name")) == self._index.name for function in functions)
+
+def _may_be_passed_on(index: NameIndex, use: Occurrence) -> bool:
+    """As `self.client.ping()` is in a method `ping`."""
+    ancestry = index.ancestry(use)
+    functions = (outer.node for outer in ancestry.ancestors if index.rules.scopes.get(outer.slot) == "function")
+    is_in_own_body = any(text_of(function.child_by_field_name("name")) == index.name for function in functions)
+    return (
+        is_in_own_body and use.role == "member" and text_of(ancestry.receiver()).partition(".")[0] in index.rules.selves
+    )

@@ -10,7 +10,9 @@ from operator import attrgetter
 from typing import Any
 
 from lspedit.arguments import Rename, Unresolved
+from lspedit.documents.private import is_private
 from lspedit.documents.protection import is_generated, protection
+from lspedit.documents.search import passed_over, restat
 from lspedit.documents.withheld import withheld
 from lspedit.lsp.session import Declined, Session
 from lspedit.pipeline.call import Call
@@ -32,6 +34,7 @@ from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, Edit
+from lspedit.text.wording import abridged
 
 _WORDING = Wording(
     verb="rename",
@@ -47,6 +50,7 @@ ServerEdits = dict[Occurrence, bytes]
 
 
 def propose_rename(call: Call, arguments: Rename) -> Proposal:
+    restat(call.snapshot)
     target, new_name = find_target(call, arguments), arguments.new_name
     _check_name(target, new_name)
     index = target.name_index(call.snapshot)
@@ -70,6 +74,7 @@ def complete_rename(
 
     What is no symbol to lspedit, such as a module, a heading or an HTML tag, is left as the backend has it.
     """
+    restat(call.snapshot)
     change = checked_change(call, session, server_edit)
     target = target_at(path, call.document(path), offset)
     if target is None or target.occurrence.role == "module" or _has_file_operations(change):
@@ -156,10 +161,12 @@ class _Renamer:
             raise self._question(left).refusal(f"{absence.message} Or rename by text.", mentions=mentions)
         refusals, found = check_rename(self._call, symbol, self._edited, self._new_name, change)
         refusals, problems = refusals or list(objections), [each for each in found if each.path not in self._skipped]
-        if answer is None and (left or problems):
+        unjudged_code = [path for path in self._unjudged if self._index.is_same_language(path)]
+        if answer is None and (left or problems or unjudged_code):
             question = self._question(left)
             causes = [f"{len(question.rows)} place(s) may or may not use `{self._index.name}`."] * bool(left)
             causes += [f"The server reports {len(problems)} new error(s) after the rename."] * bool(problems)
+            causes += self._note_of_unjudged()
             incomplete = question.refusal(" ".join(causes), mentions=mentions, problems=problems or None)
             raise Refusal.of_all([*(each for each in refusals if each.code not in allow), incomplete])
         notes, rows = self._notes(change), _unresolved_rows(left) or None
@@ -291,7 +298,21 @@ class _Renamer:
         notes = [f"`{self._index.name}` is `{self._new_name}` in {places} place(s) in {len(change.files)} file(s)."]
         if self._skipped:
             notes.append(f"Generated, so not changed: {', '.join(sorted(self._skipped))}. Run the generator again.")
-        return notes
+        return notes + self._note_of_unjudged()
+
+    @cached_property
+    def _unjudged(self) -> list[str]:
+        """Source and settings that are private, too large, unreadable or not text, and hold the name."""
+        snapshot = self._call.snapshot
+
+        def matters(path: str) -> bool:
+            return language_for(path) is not None or is_private(path, snapshot.configuration)
+
+        return [] if self._symbol.reach == "local" else passed_over(snapshot, self._index.name.encode(), matters)
+
+    def _note_of_unjudged(self) -> list[str]:
+        advice = "They are private, too large or not readable as text, so check them yourself."
+        return [f"Not judged, and may hold the name: {abridged(self._unjudged, 10)}. {advice}"] * bool(self._unjudged)
 
 
 def _unresolved_rows(unresolved: Mapping[Occurrence, Reason]) -> list[Place]:

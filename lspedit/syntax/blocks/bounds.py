@@ -48,6 +48,8 @@ def bounds_of(parsed: Parsed, node: Node, separators: bytes, group: Node | None)
     source = parsed.source
     head = _farthest(parsed, node, parsed.spec.decorators, attrgetter("prev_named_sibling"))
     tail = _farthest(parsed, node, parsed.spec.trailers, attrgetter("next_named_sibling"))
+    while (above := _code_above(parsed, head)) and _is_decorating_call(parsed, above):
+        head = above
     first = past_space(source, max(head.start_byte, parsed.document.start))
     inner, core = leading_parts(parsed, first)
     lead = [Part(*span, is_comment=True) for span in _comments_above(parsed, first)] + inner
@@ -73,7 +75,9 @@ def hangs(parsed: Parsed, offset: int) -> bool:
 def leading_parts(parsed: Parsed, offset: int) -> tuple[list[Part], int]:
     """The comments and decorators from an offset on, and where the code after them starts."""
     parts = []
-    while not parsed.source[offset : offset + 1].isalpha() and offset < len(parsed.source):
+    while offset < len(parsed.source) and (
+        parsed.spec.decorating_calls or not parsed.source[offset : offset + 1].isalpha()
+    ):
         if span := comment_at(parsed, offset):
             parts.append(Part(*span, is_comment=True))
         elif span := _decorator_at(parsed, offset):
@@ -98,11 +102,23 @@ def code_end(parsed: Parsed, start: int, end: int, separators: bytes) -> int:
 
 
 def _decorator_at(parsed: Parsed, offset: int) -> Span | None:
-    if parsed.spec.decorators:
+    if parsed.spec.decorators or parsed.spec.decorating_calls:
         for node in tokens.nodes_at(parsed.root, offset):
-            if node.type in parsed.spec.decorators and node.start_byte == offset:
+            if node.start_byte == offset and (node.type in parsed.spec.decorators or _is_decorating_call(parsed, node)):
                 return offset, before_space(parsed.source, node.end_byte)
     return None
+
+
+def _code_above(parsed: Parsed, node: Node) -> Node | None:
+    above = node.prev_named_sibling if parsed.spec.decorating_calls else None
+    while above and above.type in parsed.spec.comments:
+        above = above.prev_named_sibling
+    return above
+
+
+def _is_decorating_call(parsed: Parsed, node: Node) -> bool:
+    pattern = parsed.spec.decorating_calls.encode()
+    return bool(pattern and node.type == "call" and re.compile(pattern).match(parsed.source, node.start_byte))
 
 
 def _farthest(parsed: Parsed, node: Node, types: frozenset[str], step: Callable[[Node], Node | None]) -> Node:

@@ -13,6 +13,7 @@ from lspedit.syntax.tokens import faults, imbalance
 from lspedit.text.change import FileChange
 from lspedit.text.document import EMPTY, readable
 lazy from lspedit.syntax.errors.data import first_fault
+lazy from lspedit.syntax.errors.labels import lost_labels
 lazy from lspedit.syntax.errors.python import has_overlong_statement, new_python_errors
 
 _REPORTED = 5
@@ -21,7 +22,11 @@ _REPORTED = 5
 def new_errors(file: FileChange) -> list[tuple[int, str]]:
     """Lines of `file.after`, each with a short message. Old errors never count, wherever they move."""
     language = language_for(file.final_path)
-    if language is None or language.spec.checker == "none" or not file.edits or file.deleted:
+    if language is None or not file.edits or file.deleted:
+        return []
+    if language.spec.labels and (lost := lost_labels(file, *language.spec.labels)):
+        return lost[:_REPORTED]
+    if language.spec.checker == "none":
         return []
     if language.spec.checker == "python":
         return new_python_errors(file)

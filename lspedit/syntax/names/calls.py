@@ -1,8 +1,14 @@
 """A call's arguments and a function's parameters, and whether the one fits the other."""
 
+import re
+from itertools import takewhile
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from lspedit.syntax.names.ancestry import Ancestry, text_of
+
+_NO_PARAMETER = re.compile("self_parameter|separator|attribute")
 
 
 class CallArguments(NamedTuple):
@@ -42,6 +48,14 @@ class Parameters(NamedTuple):
         missing = [f"`{each.name}`" for each in self.named if each.required and each.name not in filled]
         return f"lacks {', '.join(missing)}" if missing and not arguments.spread else None
 
+    def narrower_than(self, base: Parameters) -> str | None:
+        """Why these cannot take the longest or the shortest call that a base's parameters take."""
+        for passed in (base.named, [each for each in base.named if each.required]):
+            keywords = tuple(each.name for each in passed if not each.by_position)
+            if misfit := self.misfit(CallArguments(0, len(passed) - len(keywords), keywords, spread=False), 0):
+                return misfit
+        return None
+
 
 def arguments_at(ancestry: Ancestry) -> CallArguments | None:
     """The arguments of the call that the ancestry's leaf is the callee of."""
@@ -56,3 +70,32 @@ def arguments_at(ancestry: Ancestry) -> CallArguments | None:
     keywords = tuple(text_of(node.named_child(0)) for node in plain if f"{node.type}.name" in by_keyword)
     starts = {part.start_byte for node in given for part in (node, node.child_by_field_name("value") or node)}
     return CallArguments(call.end_byte, len(plain) - len(keywords), keywords, len(plain) < len(given), tuple(starts))
+
+
+def argument_texts(ancestry: Ancestry) -> tuple[list[str], dict[str, str]]:
+    """Those by position, up to the first that is unpacked, and those by keyword."""
+    call = ancestry.call()
+    listed = call and call.child_by_field_name("arguments")
+    given = [node for node in listed.named_children if not node.is_extra] if listed else []
+    keywords = [node for node in given if f"{node.type}.name" in ancestry.rules.roles.get("keyword", ())]
+    plain = takewhile(lambda node: node not in keywords and node.type not in ancestry.rules.nodes.spreads, given)
+    by_keyword = {text_of(node.named_child(0)): text_of(node.child_by_field_name("value")) for node in keywords}
+    return list(map(text_of, plain)), by_keyword
+
+
+def parameter_names(definition: Node) -> list[str]:
+    """In their order, in any language. A pattern stands for itself, and a receiver that no call passes is left out."""
+    holder: Node | None = definition
+    while holder and not holder.child_by_field_name("parameters"):
+        holder = holder.child_by_field_name("declarator") or holder.child_by_field_name("value")
+    listed = holder and holder.child_by_field_name("parameters")
+    parameters = (node for node in listed.named_children if not node.is_extra) if listed else ()
+    names = (name for node in parameters if not _NO_PARAMETER.search(node.type) for name in _names_in(node))
+    return [name for name in names if name != "this"]
+
+
+def _names_in(parameter: Node) -> list[str]:
+    for field in ("name", "pattern", "declarator", "left"):
+        if inner := parameter.children_by_field_name(field):
+            return [name for node in inner for name in _names_in(node)]
+    return [text_of(parameter).partition(":")[0].strip("& ")]

@@ -1,0 +1,110 @@
+"""What a change of signature breaks though every call still fits, so that no compiler need say so.
+
+def copy(src, dst)  becomes  def copy(dst, src)    `copy("in", "out")` now means the opposite
+def draw(self)      becomes  def draw(self, scale)  an override elsewhere cannot take the new argument
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lspedit.refactor.analysis import Analysis, FileDiagnostics
+from lspedit.refactor.callers.verdicts import Judgement, Usage
+from lspedit.refactor.model.name_index import NameIndex, in_text_order
+from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.target import Target
+from lspedit.refactor.registry import support_for
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.calls import parameter_names
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.diff import Renumbering
+
+_Calls = dict[str, list[tuple[Occurrence, Usage]]]
+
+
+def misdirected_calls(old: list[Usage], new: list[Usage], moved: Renumbering) -> Iterator[tuple[Occurrence, Judgement]]:
+    """The calls in which an argument reaches another parameter than it did. A parameter may have been renamed."""
+    old_names, new_names = old[-1].parameter_names(), new[-1].parameter_names()
+    earlier = _calls_by_path(old)
+    for path, calls in earlier.copy().items():
+        earlier[moved(path, 1)[0]] = calls
+    for path, calls in _calls_by_path(new).items():
+        for number, (call, usage) in enumerate(calls):
+            same = [pair for pair in earlier[path] if moved(pair[0].path, pair[0].line) == (path, call.line)]
+            if len(earlier[path]) == len(calls):
+                same = [earlier[path][number]]
+            before = {pair for old_call, old_usage in same for pair in old_usage.passed(old_call)}
+            now = usage.passed(call) if call in usage.symbol.references else set()
+            for text, name in sorted(now - before):
+                was = min((name for old_text, name in before - now if old_text == text), default=None)
+                if was and (was in new_names or name in old_names):
+                    yield call, Judgement("broken", f"an argument that went to `{was}` now goes to `{name}`")
+                    break
+
+
+def _calls_by_path(found: list[Usage]) -> _Calls:
+    usage_of = {use: usage for usage in found for use in usage.uses if use.arguments}
+    calls: _Calls = defaultdict(list)
+    for call in in_text_order(usage_of):
+        calls[call.path].append((call, usage_of[call]))
+    return calls
+
+
+def relatives_of(symbol: Symbol) -> list[Occurrence]:
+    """The methods that override or implement a method, and those that it does."""
+    is_method = symbol.kind == "method" and symbol.index.name not in symbol.index.rules.constructors
+    scope = symbol.origin.path, symbol.origin.binding
+    return [each for each in symbol.declarations() if is_method and (each.path, each.binding) != scope]
+
+
+def judge_relatives(
+    before: Symbol, new: Target, analysis: Analysis, moved: Renumbering, diagnostics: FileDiagnostics
+) -> Iterator[tuple[Occurrence, Judgement]]:
+    """`before` is from before the change, and `analysis` from after it."""
+    index = NameIndex(analysis.snapshot, before.index.rules, before.index.name)
+    after = Symbol(index, analysis, new.occurrence)
+    declared = {(each.path, each.line): each for each in index.code if each.declares and each.role != "parameter"}
+    for relative in relatives_of(before):
+        if (now := declared.get(moved(relative.path, relative.line))) is None:
+            continue
+        overrides, is_overridden = (
+            _inherits(before, *pair) for pair in ((relative, before.origin), (before.origin, relative))
+        )
+        if new.name != index.name:
+            if overrides:
+                yield now, Judgement("broken", f"it overrode the method that is now `{new.name}`")
+        elif overrides or is_overridden or not index.rules.nodes.heritage or not index.rules.complete_scopes:
+            pairs = [(before, relative, before.origin), (after, now, new.occurrence)]
+            was, mismatch = (_mismatch(symbol, *pair[:: -1 if is_overridden else 1]) for symbol, *pair in pairs)
+            is_checked = now.path in diagnostics and not now.path.endswith(tuple(index.rules.unchecked_suffixes))
+            if mismatch and not was:
+                yield now, Judgement("broken", mismatch)
+            elif is_checked or support_for(after).parameters(now):
+                yield now, Judgement("ok", "its signature is in step")
+            else:
+                yield now, Judgement("unknown", "its signature must stay in step, which no server checked")
+
+
+def _inherits(symbol: Symbol, heir: Occurrence, base: Occurrence) -> bool:
+    """Whether the class of one method derives from that of another."""
+    if heir.owner is None:
+        return False
+    above = [(heir.path, heir.owner)]
+    for place in above:
+        above += (each for each in symbol.hierarchy.bases.get(place, ()) if each not in above)
+    return (base.path, base.owner) in above
+
+
+def _mismatch(symbol: Symbol, override: Occurrence, base: Occurrence) -> str | None:
+    nodes = [symbol.index.ancestry(each).ancestors[-1].node for each in (override, base)]
+    own, inherited = map(parameter_names, nodes)
+    if swapped := next((a for a, b in zip(own, inherited, strict=False) if a != b and a in inherited), None):
+        return f"`{swapped}` has another place in the method that it must match"
+    mine, theirs = map(support_for(symbol).parameters, (override, base))
+    if mine and theirs and (misfit := mine.narrower_than(theirs)):
+        return f"the override cannot take a call of its base, which {misfit}"
+    if symbol.index.rules.structural:
+        # Nothing declares that a type implements an interface, so it stops doing so in silence.
+        results = {"".join(text_of(node.child_by_field_name("result")).split()) for node in nodes}
+        if len(own) != len(inherited) or len(results) > 1:
+            return "its signature no longer matches that of the interface's method"
+    return None

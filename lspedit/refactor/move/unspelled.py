@@ -1,0 +1,74 @@
+"""What finds a moved file without spelling its name: a glob, a path that is put together, or a tool's convention."""
+
+import contextlib
+import posixpath
+import re
+from collections.abc import Iterator
+
+from lspedit.refactor.model.relocation import Reference, Relocation
+from lspedit.refactor.move.file_references import move_rules
+from lspedit.settings.globs import BadGlob, matches
+from lspedit.syntax.languages import language_for
+from lspedit.text.document import readable
+
+_HOLE = rb"\$?\{[^{}\s]*\}|%s|\$\w+"
+_PATTERN = re.compile(rb"(?<![\w./@~*-])(?:[\w./@~*-]|%b){1,300}+" % _HOLE)
+_OPEN_END = re.compile(rb"""["'] *[+.] """)
+_FOLDER_DIRECTIVE = re.compile(rb"(?m)^//go:embed .*")
+_ONLY_FILTERS = re.compile(r"(^|/)\.[\w-]*(ignore|attributes|editorconfig)$")
+
+
+def pattern_references(move: Relocation) -> Iterator[Reference]:
+    """The patterns that take in a file where it is, and would not where it goes."""
+    words = {f"*{posixpath.splitext(old)[1]}" for old in move.moved}
+    words |= {f"{posixpath.basename(folder)}/" for old in move.moved if (folder := posixpath.dirname(old))}
+    for path in move.files_with(words | {"//go:embed"}):
+        for start, end, glob in () if _ONLY_FILTERS.search(path) else _globs_in(move, path):
+            with contextlib.suppress(BadGlob):
+                lost = next((old for old in move.moved if _loses(move, path, glob, old)), None)
+                if lost and not move.is_prose(path, start):
+                    yield Reference(path, start, end, None, "unresolved", f"may take in {lost}, and not its new path")
+
+
+def _globs_in(move: Relocation, path: str) -> Iterator[tuple[int, int, str]]:
+    data = move.document(path).data
+    for found in _PATTERN.finditer(data):
+        if b"/" in found[0] or b"*." in found[0]:
+            glob = re.sub(_HOLE, b"*", found[0]) + b"*" * bool(
+                found[0].endswith(b"/") and _OPEN_END.match(data, found.end())
+            )
+            # Stars and slashes alone are comment marks or arithmetic.
+            if b"*" in glob and re.search(rb"\w", glob):
+                yield *found.span(), readable(glob)
+    for directive in _FOLDER_DIRECTIVE.finditer(data):
+        for folder in re.finditer(rb" (?:all:)?([\w/-]+)(?!\S)", directive[0]):
+            yield *directive.span(), f"{readable(folder[1])}/*"
+
+
+def _loses(move: Relocation, path: str, glob: str, old: str) -> bool:
+    """A pattern may start from its own file's folder or from the root. One without a folder may match at any depth."""
+    language = language_for(path)
+    is_beside = posixpath.dirname(path) == posixpath.dirname(old)
+    if "/" not in glob and not (is_beside and (not (language and language.is_code) or path.endswith(".go"))):
+        return False
+    for start, new_start in ((posixpath.dirname(path), posixpath.dirname(move.final(path))), ("", "")):
+        before, after = (posixpath.normpath(f"/{each}/{glob}").replace("//", "/") for each in (start, new_start))
+        if matches(old, [before]):
+            return not matches(move.moved[old], [after])
+    return False
+
+
+def conventional_references(move: Relocation) -> Iterator[Reference]:
+    """The moved files whose path means something to the language or to a framework."""
+    for old, new in move.moved.items():
+        rules, document = move_rules(old), move.document(old)
+        goes_with_its_folder = posixpath.dirname(old) in move.moved_folders
+        for pattern in rules.kinds:
+            was, now = (found and found.groups() for found in (re.search(pattern, path) for path in (old, new)))
+            if was != now:
+                yield Reference(old, 0, 0, None, "unresolved", f"tools treat {new} as another kind of file")
+        for pattern, mark in rules.found_by_path.items():
+            was_at, now_at = (re.search(pattern, path) for path in (old, new))
+            is_kept = goes_with_its_folder and was_at and now_at and was_at[0] == now_at[0]
+            if was_at and not is_kept and re.search(mark.encode(), document.data):
+                yield Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path")

@@ -1,0 +1,82 @@
+"""How a move breaks Python code that never names the moved module: it hides another, or is imported by a built name."""
+
+import re
+import sys
+from collections.abc import Iterator
+from posixpath import basename, dirname
+
+from lspedit.refactor.model.relocation import Reference
+from lspedit.refactor.python.module_move import ModuleMove, is_python
+from lspedit.refactor.python.resolver import is_within
+from lspedit.refactor.python.statements import ModuleName, statements_in
+
+_COMPUTED_IMPORT = re.compile(
+    rb"""\b(?:import_module|__import__|iter_modules|walk_packages)\((?!\s*["'][\w.]+["']\s*[,)])[^\n]*"""
+)
+_OWN_PACKAGE = re.compile(rb"""__(name|package|path)__|["']\.""")
+
+
+def hidden_names(modules: ModuleMove) -> Iterator[Reference]:
+    """`dice.py` as `random.py` hides the standard library's, and `p/log.py` replaces the `log` that `p` defines."""
+    arrivals = {above for new in modules.moved.values() for above in modules.after.upward(new)}
+    for location in sorted(each for each in arrivals if not modules.before.has(each)):
+        package, name = dirname(location), basename(location)
+        old = next(
+            (
+                old
+                for old, new in modules.move.moved.items()
+                if is_within(modules.absolute(new).removesuffix(".py"), location)
+            ),
+            None,
+        )
+        if old is None:
+            continue
+        if package in modules.after.packages:
+            own = modules.file_of(package)
+            if modules.defines(own, name) and basename(old) != f"{name}.py":
+                yield Reference(old, 0, 0, None, "unresolved", f"importing it would replace the `{name}` of {own}")
+        elif location in modules.after.modules and name in sys.stdlib_module_names and basename(old) != f"{name}.py":
+            yield Reference(old, 0, 0, None, "unresolved", f"it would hide the standard library's `{name}`")
+        elif location in modules.after.modules:
+            yield from _captured_imports(modules, location)
+
+
+def _captured_imports(modules: ModuleMove, location: str) -> Iterator[Reference]:
+    move, name = modules.move, ModuleName(0, (basename(location),))
+    for path in filter(is_python, move.files_with(name.parts)):
+        was = modules.before.resolve(name, modules.absolute(path))
+        now = modules.after.resolve(name, modules.absolute(move.final(path)))
+        # An import that the same call writes is meant for the new module.
+        is_meant = (
+            modules.final(was.location) == location if was else path in move.snapshot.drafts and path not in move.moved
+        )
+        if is_meant or not now or now.location != location:
+            continue
+        for statement in statements_in(path, move.document(path)):
+            written = (
+                [statement.source] if statement.source else [ModuleName.absolute(each.name) for each in statement.items]
+            )
+            if any(each.level == 0 and each.parts[:1] == name.parts for each in written):
+                reason = f"would import the moved module in place of another `{name}`"
+                yield Reference(path, statement.start, statement.start, None, "unresolved", reason)
+
+
+def computed_imports(modules: ModuleMove) -> Iterator[Reference]:
+    """`import_module(f"app.plugins.{name}")` may load any module of that package."""
+    move = modules.move
+    left = {dirname(old) for old in modules.moved} - modules.moved.keys()
+    for path in filter(
+        is_python, move.files_with(["import_module(", "__import__(", "iter_modules(", "walk_packages("])
+    ):
+        data, folder = move.document(path).data, dirname(modules.absolute(path))
+        for call in _COMPUTED_IMPORT.finditer(data):
+            # The name may have been put together further up.
+            nearby = data[max(call.start() - 300, 0) : call.end() + 100]
+            is_named = any(
+                re.search(rb"""\b%b(\.["'{%%]|\.__path__)""" % re.escape(basename(each).encode()), nearby)
+                for each in left
+            )
+            if (is_named or (folder in left and _OWN_PACKAGE.search(call[0]))) and not move.is_prose(
+                path, call.start()
+            ):
+                yield Reference(path, call.start(), call.start(), None, "unresolved", "imports a name that is computed")
