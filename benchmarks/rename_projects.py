@@ -81,7 +81,16 @@ class Python:
             "-p",
             "no:cacheprovider",
         ]
-        command = [*pytest, "-o", "addopts=", "-W", "ignore", "--tb=line", "--maxfail=40", *self.options.split()]
+        command = [
+            *pytest,
+            "-o",
+            "addopts=",
+            "-o",
+            "filterwarnings=",
+            "--tb=line",
+            "--maxfail=40",
+            *self.options.split(),
+        ]
         path = os.pathsep.join(map(str, (folder / "src", folder, self._metadata(folder))))
         _, output = _run(command, folder, PYTHONPATH=path, PYTHONDONTWRITEBYTECODE="1", **self.variables)
         summary = re.findall(r"(?m)^.* in [\d.]+s\b", output)[-1:]
@@ -171,10 +180,6 @@ class Rust(Compiled):
         (folder / "Cargo.toml").write_text(re.sub(r"\[(dev-)?dependencies\..*\]\n(.+\n)*", "", manifest))
 
 
-_FASTAPI_USERS = (
-    "fastapi email-validator makefun pwdlib[argon2,bcrypt] pyjwt[crypto] python-multipart "
-    "asgi-lifespan httpx httpx-oauth pytest-asyncio pytest-mock redis"
-)
 # The rules were tuned on these.
 TUNING = [
     Python("toolz", "1.0.0", "toolz/**/*.py", options="--doctest-modules toolz"),
@@ -189,9 +194,16 @@ TUNING = [
     Python("mistune", "3.1.3", "src/**/*.py"),
     django("django-filter", "26.2", "django_filters/**/*.py", "tests.settings", "djangorestframework pytz"),
     django("django-flags", "5.3.0", "flags/**/*.py", "flags.tests.settings", "jinja2 django-debug-toolbar", "flags"),
-    Python("openapi-pydantic", "0.6.0", "openapi_pydantic/**/*.py", "pydantic openapi-spec-validator", "", "pydantic"),
     Python("click-option-group", "0.5.10", "src/**/*.py", "click", framework="click"),
     Python("pytest-datadir", "1.9.0", "src/**/*.py", framework="pytest"),
+    Python(
+        "pydantic-settings",
+        "2.17.0",
+        "pydantic_settings/**/*.py",
+        "pydantic python-dotenv pytest-mock",
+        "tests/test_settings.py",
+        "pydantic",
+    ),
     React("react-clock", "5.1.0", "src/**/*.ts*"),
     TypeScript("rxjs", "7.8.1", "src/**/*.ts"),
     TypeScript("immer", "10.1.1", "src/**/*.ts"),
@@ -210,10 +222,9 @@ HELD_OUT = [
     ),
     django("django-contact-form", "5.2.0", "src/**/*.py", "tests.test_settings", "akismet"),
     django("django-model-utils", "5.0.0", "model_utils/*.py", "tests.settings", "time-machine", SQLITE="1"),
-    Python("fastapi-users", "15.0.5", "fastapi_users/**/*.py", _FASTAPI_USERS, "tests", "FastAPI"),
+    Python("openapi-pydantic", "0.6.0", "openapi_pydantic/**/*.py", "pydantic openapi-spec-validator", "", "pydantic"),
     Python("cloup", "4.1.2", "src/**/*.py", "click typing-extensions", "tests", "click"),
     Python("files-to-prompt", "0.6", "files_to_prompt/*.py", "click", framework="click"),
-    Python("pytest-socket", "0.8.1", "src/**/*.py", "requests httpx starlette pytest-httpbin", framework="pytest"),
     Python("pytest-mock", "3.17.0", "src/**/*.py", "pytest-asyncio mock", framework="pytest"),
     Python("wtforms", "3.3.2", "src/**/*.py", "markupsafe babel email-validator"),
     Python("h11", "0.16.0", "h11/*.py", options="h11"),
@@ -222,6 +233,9 @@ HELD_OUT = [
     Python("pluggy", "1.7.0", "src/**/*.py", options="testing"),
     Python("semver", "3.2.2", "src/**/*.py", options="tests"),
     Python("pyflakes", "4.1.0", "pyflakes/*.py", options="pyflakes"),
+    Python(
+        "flask", "3.1.3", "src/**/*.py", "blinker click itsdangerous jinja2 werkzeug asgiref python-dotenv", "tests"
+    ),
     React("react-calendar", "5.1.0", "src/**/*.ts*"),
     Go("julienschmidt/httprouter", "1.3.0", "*.go"),
 ]

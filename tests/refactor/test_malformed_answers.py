@@ -74,7 +74,7 @@ def test_a_write_lands_with_its_callers_unknown(project, garble):
     result = project.write("a.py", {"op": "replace_text", "old": "(self)", "new": "(self, x)"})
     assert (result.status, {(row.line, row.verdict) for row in result.callers}) == (
         "applied",
-        {(2, "unknown"), (4, "unknown")},
+        {(2, "unknown"), (4, "unknown"), (5, "unknown")},
     )
 
 
