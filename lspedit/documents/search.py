@@ -46,10 +46,18 @@ class _Index:
                 found.append(path)
         return found
 
-    def unsearched(self, configuration: Configuration) -> list[str]:
+    def unsearched(self, configuration: Configuration, among: Callable[[str], bool]) -> list[str]:
         self._catch_up(configuration)
-        sizes = ((path, stamp[0]) for path, stamp in self._indexed[0].items())
-        return [path for path, size in sizes if size > FILE_BYTES or (size and self._contents.get(path) == b"")]
+
+        def is_unsearched(path: str, size: int, is_fresh: bool) -> bool:
+            if is_fresh and self._contents.get(path, b"") is None:
+                return not self._read(path, configuration)
+            return size > FILE_BYTES or self._contents.get(path) == b""
+
+        stamps = self._indexed[0].items()
+        return [
+            path for path, (size, *_, fresh) in stamps if size and is_unsearched(path, size, fresh > 0) and among(path)
+        ]
 
     def _catch_up(self, configuration: Configuration) -> None:
         stamps, (known, known_configuration) = self.tree.stamps(), self._indexed
@@ -107,8 +115,8 @@ def passed_over(snapshot: Snapshot, word: bytes, among: Callable[[str], bool]) -
     """The files that `files_containing` does not search though they hold some bytes, or may, being unreadable."""
     index, found = _index(snapshot.root.path, snapshot.state_folder), []
     with index.lock:
-        paths = index.unsearched(snapshot.configuration)
-    for path in sorted(filter(among, paths)):
+        paths = index.unsearched(snapshot.configuration, among)
+    for path in sorted(paths):
         try:
             with open(snapshot.root.absolute(path), "rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
                 found += [path] * (data.find(word) >= 0)

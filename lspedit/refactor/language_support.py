@@ -52,6 +52,10 @@ class LanguageSupport:
         """Of those same occurrences, the ones that can be nothing else."""
         return []
 
+    def is_sought_by_library(self, as_attribute: bool = False) -> bool:
+        """Whether an installed library asks objects for a member of this name: by a string, or also by a dot."""
+        return False
+
     def half_typed(self) -> list[Occurrence]:
         """The members that the server traced to another class, though their receiver may be any object."""
         return []

@@ -36,6 +36,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     detached: str = ""
     decorators: frozenset[str] = frozenset()
     decorating_calls: str = ""
+    records: str = ""
     signature_decorators: tuple[str, ...] = ()
     strings: frozenset[str] = frozenset()
     interpolations: frozenset[str] = frozenset()

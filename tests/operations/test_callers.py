@@ -203,3 +203,100 @@ def test_a_function_moved_with_its_importers_passes(project):
     assert not project.workspace.batch(steps=[write], dry_run=True).problems
     project.workspace.batch(steps=[write, {"rename": {"path": "c.py", "at": "#ping", "new_name": "pong"}}])
     assert project["b.py"] == "from c import pong\npong()\n"
+
+
+COPY = "def copy(src: str, dst: str): ...\n"
+SHAPE = "class Shape:\n    def draw(self, x): ...\n"
+GO_SHAPE = "package m\ntype Shape interface {\n\tDraw(x int)\n}\n"
+SILENT = {
+    "swapped": (
+        "ty",
+        {"a.py": COPY + "copy('a', 'b')  # broken\ncopy(src='a', dst='b')  # ok\ncopy('a', 'a')  # ok\n"},
+        "(src: str, dst: str)",
+        "(dst: str, src: str)",
+    ),
+    "renamed": ("ty", {"a.py": COPY + "copy('a', 'b')  # ok\n"}, "dst:", "target:"),
+    "put in between": (
+        "ty",
+        {"a.py": "class A:\n    def f(self, a, b=1): ...\nA().f(1)  # ok\nA().f(1, 2)  # broken\n"},
+        "a, b=1",
+        "a, c=0, b=1",
+    ),
+    "taken out": ("ty", {"a.py": "def f(a=0, b=1): ...\nf(5)  # broken\n"}, "a=0, ", ""),
+    "swapped in TypeScript": (
+        "tsc",
+        {"a.ts": "export const f = (a: number, b: number) => a - b;\nf(1, 2); // broken\n", "tsconfig.json": "{}"},
+        "a: number, b: number",
+        "b: number, a: number",
+    ),
+    "swapped in Go": (
+        "gopls",
+        {"a.go": "package m\nfunc f(a, b int) {}\nfunc g() {\n\tf(1, 2) // broken\n}\n", "go.mod": "module m\n"},
+        "a, b",
+        "b, a",
+    ),
+    "overrides": (
+        "ty",
+        {
+            "a.py": SHAPE,
+            "b.py": "from a import Shape\nclass Box(Shape):\n    def draw(self, x): ...  # broken\n"
+            "class Any(Shape):\n    def draw(self, *all, **more): ...  # ok\n",
+        },
+        "self, x",
+        "self, x, scale=1",
+    ),
+    "an override of a method that takes another name": (
+        "ty",
+        {"a.py": SHAPE, "b.py": "from a import Shape\nclass Box(Shape):\n    def draw(self, x): ...  # broken\n"},
+        "draw",
+        "paint",
+    ),
+    "an implementation in Go": (
+        "gopls",
+        {
+            "a.go": GO_SHAPE,
+            "b.go": "package m\ntype Box int\nfunc (Box) Draw(x int) {} // broken\n",
+            "go.mod": "module m\n",
+        },
+        "x int",
+        "x, y int",
+    ),
+}
+
+
+@pytest.mark.parametrize(("server", "files", "old", "new"), SILENT.values(), ids=SILENT)
+def test_what_breaks_though_every_call_fits(project, server, files, old, new):
+    require(server)
+    check_write(project, files, old, new)
+
+
+def batch_of(*sections):
+    return [{"write": {"edits": [each for section in sections for each in section]}}]
+
+
+def test_arguments_that_are_swapped_along_are_in_step(project):
+    project["a.py"], project["m.py"] = COPY, "from a import copy\ncopy('in', 'out')\n"
+    swaps = edit(project, "a.py", "src: str, dst", "dst: str, src"), edit(project, "m.py", "'in', 'out'", "'out', 'in'")
+    assert verdicts(project.workspace.batch(steps=batch_of(*swaps))) == {("m.py", 2): "ok"}
+
+
+def test_an_old_type_error_is_not_laid_to_the_change(project):
+    project["a.py"] = COPY + "copy(1, 'b')\n"
+    (row,) = project.workspace.batch(steps=batch_of(edit(project, "a.py", "str):", "str, n=0):"))).callers
+    assert (row.verdict, row.reason) == ("unknown", "it had an error before this change, and still has")
+    project.refused("callers", "batch", steps=batch_of(edit(project, "a.py", "n=0", "n")))
+
+
+def test_a_function_that_is_moved_and_exported_again_keeps_its_callers(project):
+    project["p/__init__.py"], project["p/old.py"], project["m.py"] = "", COPY, "from p import old\nold.copy('a', 'b')\n"
+    created = [{"path": "p/new.py", "ops": [{"op": "create_file", "content": COPY}]}]
+    steps = batch_of(created, edit(project, "p/old.py", COPY.strip(), "from .new import copy as copy"))
+    assert verdicts(project.workspace.batch(steps=steps)) == {("m.py", 2): "ok"}
+
+
+def test_a_caller_that_cannot_be_checked_comes_with_the_diff_and_a_way_on(project):
+    project["a.py"] = COPY + "def f(pair):\n    copy(*pair)\n"
+    refusal = project.refused("callers", "batch", steps=batch_of(edit(project, "a.py", "str):", "str, n=0):")))
+    assert "cannot be checked" in refusal.message
+    assert "+def copy(src: str, dst: str, n=0): ..." in refusal.files[0].diff
+    assert project.workspace.apply(plan=refusal.plan, allow=["callers"]).status == "applied"

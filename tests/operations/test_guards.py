@@ -186,3 +186,14 @@ def test_a_text_may_number_its_own_lines(project, before, content):
     project["a.txt"] = before
     project.write("a.txt", {"op": "append", "content": content})
     assert project["a.txt"] == f"{before}{content}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("a.yaml", "one: &base\n  x: 1\ntwo: *base\n"), ("a.md", "# two\n\nSee [it][Base].\n\n# one\n\n[base]: a.html\n")],
+)
+def test_a_label_that_is_still_used_is_not_deleted(project, path, text):
+    project[path] = text
+    one, two = ({"op": "delete_block", "at": name} for name in ("#one", "#two"))
+    assert "`base` is still used" in project.refused("syntax", "write", edits=[project.section(path, one)]).message
+    assert project.workspace.write(edits=[project.section(path, one, two)]).status == "applied"

@@ -140,3 +140,24 @@ def test_in_a_batch_lines_are_those_from_before_it(project):
     assert places(project.refused("incomplete", "batch", steps=[prepend, {"rename": rename}]).unresolved) == {"a.py:4"}
     project.workspace.batch(steps=[prepend, {"rename": rename | {"unresolved": ["a.py:4"]}}])
     assert project["a.py"].count("pong") == 2
+
+
+def test_plain_english_is_no_mention(project):
+    project["a.py"], project["README.md"] = "def add(): ...\n", "You can add more.\nAdd one with `add`.\n"
+    assert places(project.workspace.rename(path="a.py", at="#add", new_name="put").mentions) == {"README.md:2"}
+
+
+def test_a_file_that_cannot_be_judged_is_named(project):
+    project["a.py"], project["b.py"], project[".env"] = "def ping(): ...\n", "\0from a import ping\n", "RUN=a:ping\n"
+    assert ".env, b.py" in project.refused("incomplete", "rename", **PING | {"at": "#ping"}).message
+
+
+def test_a_write_through_a_hard_link_is_seen(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("lspedit.documents.tree._CLOCK_TICK_NANOSECONDS", 0)
+    project["a.py"], project["b.py"] = "def ping(): ...\n", "x = 1\n"
+    for _ in range(2):
+        project.workspace.callers(path="a.py", at="#ping")
+    (tmp_path / "link").hardlink_to(project.root / "b.py")
+    (tmp_path / "link").write_text("from a import ping\n")
+    project.workspace.rename(path="a.py", at="#ping", new_name="pong")
+    assert project["b.py"] == "from a import pong\n"

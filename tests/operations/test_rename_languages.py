@@ -134,3 +134,44 @@ def test_without_a_server_every_occurrence_is_unresolved(project):
     assert project["a.lua"] == "function pong() end\n-- ping it\npong()\n"
     project.workspace.rename(path="a.lua", at="#pong", new_name="pang", unresolved="rename")
     assert project["a.lua"] == "function pang() end\n-- ping it\npang()\n"
+
+
+def asked(project, files, at, new_name):
+    lay_out(project, files)
+    return places(project.refused("incomplete", "rename", path=next(iter(files)), at=at, new_name=new_name).unresolved)
+
+
+def test_an_optional_member_may_come_from_an_untyped_object(typescript):
+    code = "export interface A { PING?: number; x: 1 }\nconst o = { MAYBE: 5, x: 1 as const };\nconst a: A = o;\n"
+    check_rename(typescript, {"a.ts": code} | TSCONFIG, at="#A.ping")
+
+
+def test_a_component_does_not_become_an_html_tag(typescript):
+    files = {"a.tsx": "export function Card() { return null; }\nconst page = <Card />;\n"}
+    assert asked(typescript, files | TSCONFIG, "#Card", "card") == {"a.tsx:1"}
+
+
+def test_a_go_field_does_not_leave_its_json(project):
+    require("gopls")
+    files = {"a.go": 'package m\ntype U struct {\n\tAge int `json:"years"`\n}\n'}
+    assert asked(project, files | GO_MOD, "#U.Age", "age") == {"a.go:3"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "package m\nfunc one() (PING error) { return PING }\nfunc two() (ping error) { return ping }\n",
+        "package m\nfunc (PING P) A() P { return PING }\nfunc (pong P) B() P { return pong }\ntype P int\n",
+        'package m\nimport PING "strings"\nvar X = PING.ToUpper("a")\n',
+    ],
+    ids=["a result", "a receiver", "an import's alias"],
+)
+def test_go_names_that_are_local(project, code):
+    require("gopls")
+    check_rename(project, {"a.go": code} | GO_MOD, at=2, name="ping")
+
+
+def test_a_cpp_class_that_is_a_friend(project):
+    require("clangd")
+    code = "class PING { int n; };\nclass Box {\n  friend class PING;\n  int secret;\n};\nPING one;\n"
+    check_rename(project, {"a.cpp": code})

@@ -74,3 +74,9 @@ def test_a_bad_codemod(project, arguments, words):
 def test_without_the_extra_it_says_how_to_install_it(project, monkeypatch, tmp_path):
     monkeypatch.setattr(sysconfig, "get_path", lambda _: str(tmp_path))
     assert "lspedit[rewrite]" in project.refused("invalid", "rewrite", **CLONE).message
+
+
+def test_a_match_is_left_where_it_would_lose_a_comment(project):
+    project["a.js"] = "copy(a /* why */)\ncopy(f(/* kept */))\n"
+    assert "line(s) 1 are left" in rewritten(project).message
+    assert project["a.js"] == "copy(a /* why */)\nclone(f(/* kept */))\n"

@@ -4,6 +4,7 @@
 --- file PATH        a file's text, with the marks of `support.renames`; the symbol is in the first file
 --- rename AT NAME   the call
 --- applied          it is done, after a question about the lines marked MAYBE if there are any
+--- asks             it is refused for what lspedit cannot rewrite; the places follow
 --- collision        it is refused; a part of the message follows
 --- problems         it is refused for new errors; their places follow
 """
@@ -46,7 +47,8 @@ def test_by_an_agent(project, scenario):
     if outcome == "collision":
         assert expected.strip() in project.refused("collision", "rename", **call).message
     else:
-        assert places(project.refused("incomplete", "rename", **call).problems) == set(expected.split())
+        refusal = project.refused("incomplete", "rename", **call)
+        assert places(refusal.unresolved if outcome == "asks" else refusal.problems) == set(expected.split())
 
 
 def rename_in(editor, scenario, picks):
@@ -73,7 +75,9 @@ def test_in_an_editor(project, stage, scenario):
     if outcome != "applied":
         (question,) = questions
         assert expected.strip() in question if outcome == "collision" else rows_in(question) == set(expected.split())
-        assert reply["error"]["message"].startswith("Nothing was changed.")
+        assert reply["error"]["message"].startswith(
+            "Nothing was renamed." if outcome == "asks" else "Nothing was changed."
+        )
         return
     assert list(map(rows_in, questions)) == [asked] * bool(asked)
     edits = {step["textDocument"]["uri"]: step["edits"] for step in reply["result"]["documentChanges"]}

@@ -107,8 +107,7 @@ class _Commit:
         # The change stands whatever happens now. What is not cleared up here, the next call clears up.
         with suppress(StepFailed, OSError), self._store.tolerant():
             intent.discard_old_files()
-            if self._restores:
-                self._remove_emptied_folders(intent)
+            self._remove_emptied_folders(intent)
             self._store.journal.end(pending)
         return Committed(pending.id, False, [])
 
@@ -138,9 +137,9 @@ class _Commit:
 
     def _remove_emptied_folders(self, intent: Intent) -> None:
         traces, inside = self._store.traces, os.path.join(self._root.path, "")
-        removals = [step for step in intent.steps if isinstance(step, Remove)]
+        removals = [step for step in intent.steps if isinstance(step, Remove) and (step.moved_to or self._restores)]
         # Python would still import a folder that a move has emptied, as a package with nothing in it.
-        moved_from = {os.path.dirname(step.path) for step in removals if step.moved_to}
+        moved_from = {os.path.dirname(step.path) for step in removals if not self._restores}
         for start in sorted({os.path.dirname(step.path) for step in removals}, reverse=True):
             folder = start
             while folder.startswith(inside) and (start in moved_from or traces.made_folder(folder)):

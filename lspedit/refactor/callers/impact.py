@@ -9,7 +9,13 @@ from lspedit.documents.protection import is_generated
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics, open_session
-from lspedit.refactor.callers.silent_breaks import judge_relatives, misdirected_calls, relatives_of
+from lspedit.refactor.callers.silent_breaks import (
+    judge_relatives,
+    misdirected_uses,
+    passed_arguments,
+    relatives_of,
+    unawaited_calls,
+)
 from lspedit.refactor.callers.verdicts import (
     Judgement,
     Usage,
@@ -28,7 +34,7 @@ from lspedit.refactor.references.tracing import find_definitions
 from lspedit.results import Caller, Problem, Refusal
 from lspedit.syntax.blocks.find import Block, peers, walk
 from lspedit.syntax.blocks.members import CALLABLE_KINDS
-from lspedit.syntax.blocks.signatures import changed_definitions, signature_of
+from lspedit.syntax.blocks.signatures import changed_definitions, fields_of, signature_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.parsing import parse_after
 from lspedit.text.change import Change, FileChange
@@ -88,7 +94,7 @@ def _definition(old: Block, new: Block | None, renamed: set[tuple[bytes, bytes]]
     before, after = target_of(old), target_of(new) if new else None
     if before is None or new is None or after is None:
         return before and ChangedDefinition(before, None)
-    was, now = (signature_of(block) if old.kind in CALLABLE_KINDS else [] for block in (old, new))
+    was, now = (signature_of(block) if old.kind in CALLABLE_KINDS else fields_of(block) for block in (old, new))
     if len(was) != len(now):
         return ChangedDefinition(before, after, signature_changed=True)
     differing = {(a, b) for a, b in zip(was, now, strict=True) if a != b and not _is_renamed(a, b, renamed)}
@@ -160,6 +166,7 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
     old = [usages(each.old.name_index(before), analysis, [each.old.occurrence]) for each in changed]
     relatives = {each.path for found in old for each in relatives_of(found[0].symbol)}
     check = DiagnosticsCheck(analysis, paths_of(chain(*old)) | relatives | {file.path for file in touched})
+    old_passed = [passed_arguments(found) for found in old]
     # A fault is worded by the server or, where that finds nothing new, by syntax.
     old_faults = {
         (*moved(use.path, use.line), why)
@@ -182,8 +189,13 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
         ruled = judgements_of(new.get(number, ()), diagnostics)
         ruled = {use: judgement for use, judgement in ruled.items() if use.role not in _NOT_CALLS}
         if number in new:
-            misdirected = misdirected_calls(found, new[number], moved)
-            ruled |= {use: judgement for use, judgement in misdirected if ruled[use].verdict != "broken"}
+            misdirected = chain(
+                misdirected_uses(old_passed[number], passed_arguments(new[number]), moved),
+                unawaited_calls(found, new[number]),
+            )
+            ruled |= {
+                use: judgement for use, judgement in misdirected if use in ruled and ruled[use].verdict != "broken"
+            }
         if definition.new:
             ruled |= judge_relatives(found[0].symbol, definition.new, analysis, moved, diagnostics)
         unchecked |= {(use.path, use.line) for use in ruled if definition.may_break(use)}

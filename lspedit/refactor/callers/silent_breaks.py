@@ -4,8 +4,11 @@ def copy(src, dst)  becomes  def copy(dst, src)    `copy("in", "out")` now means
 def draw(self)      becomes  def draw(self, scale)  an override elsewhere cannot take the new argument
 """
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator
+from itertools import groupby, repeat
+from operator import attrgetter
+from typing import NamedTuple
 
 from lspedit.refactor.analysis import Analysis, FileDiagnostics
 from lspedit.refactor.callers.verdicts import Judgement, Usage
@@ -18,35 +21,63 @@ from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.diff import Renumbering
 
-_Calls = dict[str, list[tuple[Occurrence, Usage]]]
+
+class Passed(NamedTuple):
+    """What one function's callers pass to it, in one state of the workspace."""
+
+    parameters: list[str]
+    calls: dict[Occurrence, set[tuple[str, str]]]
+    """In the order of the text, each with its arguments and the parameters that these reach."""
+    handed_on: list[Occurrence]
 
 
-def misdirected_calls(old: list[Usage], new: list[Usage], moved: Renumbering) -> Iterator[tuple[Occurrence, Judgement]]:
+def passed_arguments(found: list[Usage]) -> Passed:
+    own = {use: usage for usage in found for use in usage.uses if use in usage.symbol.references}
+    calls = {use: own[use].passed(use) for use in in_text_order(own) if use.arguments}
+    is_function = not found[-1].symbol.is_class
+    return Passed(found[-1].parameter_names, calls, [use for use in own if is_function and not use.arguments])
+
+
+def misdirected_uses(old: Passed, new: Passed, moved: Renumbering) -> Iterator[tuple[Occurrence, Judgement]]:
     """The calls in which an argument reaches another parameter than it did. A parameter may have been renamed."""
-    old_names, new_names = old[-1].parameter_names(), new[-1].parameter_names()
-    earlier = _calls_by_path(old)
-    for path, calls in earlier.copy().items():
-        earlier[moved(path, 1)[0]] = calls
-    for path, calls in _calls_by_path(new).items():
-        for number, (call, usage) in enumerate(calls):
-            same = [pair for pair in earlier[path] if moved(pair[0].path, pair[0].line) == (path, call.line)]
-            if len(earlier[path]) == len(calls):
-                same = [earlier[path][number]]
-            before = {pair for old_call, old_usage in same for pair in old_usage.passed(old_call)}
-            now = usage.passed(call) if call in usage.symbol.references else set()
+    earlier = {moved(path, 1)[0]: list(calls) for path, calls in groupby(old.calls, attrgetter("path"))}
+    for path, group in groupby(new.calls, attrgetter("path")):
+        calls, old_calls = list(group), earlier.get(path, [])
+        for number, call in enumerate(calls):
+            same = old_calls[number : number + 1]
+            if len(old_calls) != len(calls):
+                same = [each for each in old_calls if moved(each.path, each.line) == (path, call.line)]
+            before, now = {pair for each in same for pair in old.calls[each]}, new.calls[call]
             for text, name in sorted(now - before):
                 was = min((name for old_text, name in before - now if old_text == text), default=None)
-                if was and (was in new_names or name in old_names):
+                if was and (was in new.parameters or name in old.parameters):
                     yield call, Judgement("broken", f"an argument that went to `{was}` now goes to `{name}`")
                     break
+    kept = [name for name in new.parameters if name in old.parameters]
+    if len(old.parameters) != len(new.parameters) or kept != [name for name in old.parameters if name in kept]:
+        # Whoever gets it may pass more than it took, as `map` passes an index.
+        yield from zip(
+            new.handed_on, repeat(Judgement("unknown", "the function is passed on, so its calls cannot be seen"))
+        )
 
 
-def _calls_by_path(found: list[Usage]) -> _Calls:
-    usage_of = {use: usage for usage in found for use in usage.uses if use.arguments}
-    calls: _Calls = defaultdict(list)
-    for call in in_text_order(usage_of):
-        calls[call.path].append((call, usage_of[call]))
-    return calls
+def unawaited_calls(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurrence, Judgement]]:
+    """The calls of a function that has become `async`, and those that await one that no longer is."""
+    if (is_async := new[-1].is_async) == old[-1].is_async:
+        return
+    own = [(usage, use) for usage in new for use in usage.uses if use in usage.symbol.references]
+    for usage, use in own:
+        ancestry = usage.symbol.index.ancestry(use)
+        parent = (call := ancestry.call()) and call.parent
+        is_awaited = parent is not None and "await" in parent.type
+        if is_async and not is_awaited:
+            may_be_handed_on = parent is None or re.search("argument|return|member|assignment|declarator", parent.type)
+            yield (
+                use,
+                Judgement("unknown" if may_be_handed_on else "broken", "it is `async` now, and is not awaited here"),
+            )
+        elif not is_async and usage.symbol.index.rules.complete_scopes and (is_awaited or ancestry.callee()):
+            yield use, Judgement("broken" if is_awaited else "unknown", "it is no longer `async`")
 
 
 def relatives_of(symbol: Symbol) -> list[Occurrence]:

@@ -3,19 +3,22 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from lspedit.refactor.analysis import Analysis, FileDiagnostics
 from lspedit.refactor.model.name_index import NameIndex, in_text_order
-from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.model.symbol import Hierarchy, Symbol, is_outside
 from lspedit.refactor.references.target import Target, target_at
 from lspedit.refactor.references.tracing import Tracer
 from lspedit.refactor.registry import support_for
 from lspedit.results import Caller, Verdict
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.calls import argument_texts, parameter_names
-from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
 from lspedit.syntax.names.rules import Rules, found
 
 _END = attrgetter("end")
@@ -99,15 +102,33 @@ class Usage:
 
     def passed(self, call: Occurrence) -> set[tuple[str, str]]:
         """The text of each argument, with the name of the parameter that it reaches."""
-        implicit = self._support.implicit_arguments(self._definition, call)[-1]
-        names = self.parameter_names()[implicit:]
+        is_record = self._node.type == "class_definition"
+        implicit = 0 if is_record else self._support.implicit_arguments(self._definition, call)[-1]
+        names = self.parameter_names[implicit:]
         if self._parameters:
             names = [each.name for each in self._parameters.named if each.by_position][implicit:]
         positional, keywords = argument_texts(self._index.ancestry(call))
         return {*zip(positional, names, strict=False), *((text, name) for name, text in keywords.items())}
 
+    @cached_property
     def parameter_names(self) -> list[str]:
-        return parameter_names(self._index.ancestry(self._definition).ancestors[-1].node)
+        """A record's start with the fields that it inherits."""
+        definitions, hierarchy = [(self._definition.path, self._definition.start)], Hierarchy(self.symbol.analysis)
+        if self._node.type == "class_definition":
+            hierarchy.add(definitions)
+            for place in definitions:
+                definitions += (each for each in hierarchy.bases.get(place, ()) if not is_outside(each))
+        nodes = (ancestry_at(path, self._index.document(path), at).ancestors[-1].node for path, at in definitions[::-1])
+        return list(dict.fromkeys(name for node in nodes for name in parameter_names(node)))
+
+    @property
+    def _node(self) -> Node:
+        return self._index.ancestry(self._definition).ancestors[-1].node
+
+    @property
+    def is_async(self) -> bool:
+        function = self._node.child_by_field_name("value") or self._node
+        return any(child.type == "async" or text_of(child) == "async" for child in function.children[:3])
 
     def _shows_signature(self) -> bool:
         """Whether the decorators are typed so well that the server still sees the parameters at a call."""

@@ -56,6 +56,10 @@ class MoveRules(Struct, frozen=True, forbid_unknown_fields=True):
     """The suffixes of other files that may hold code in this language."""
     kinds: list[str] = []
     """Paths that a tool treats in its own way, such as tests. A file that leaves or enters one changes its meaning."""
+    governed_by: dict[str, str] = {}
+    """The names of files that configure all below their folder, each with the paths that it applies to."""
+    runs_in_order: str = ""
+    """Code that runs at the start, in the order of the names of its folder's files."""
     found_by_path: dict[str, str] = {}
     """Paths from which a tool loads a file that nothing imports, each with text that the file then holds."""
 

@@ -3,7 +3,9 @@
 import contextlib
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from functools import partial
+from pathlib import PurePosixPath
 
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules
@@ -72,3 +74,25 @@ def conventional_references(move: Relocation) -> Iterator[Reference]:
             is_kept = goes_with_its_folder and was_at and now_at and was_at[0] == now_at[0]
             if was_at and not is_kept and re.search(mark.encode(), document.data):
                 yield Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path")
+        for name, applies in rules.governed_by.items():
+            was_under, now_under = _above(old, name, move.before), _above(new, name, move.after)
+            if re.search(applies, old) and (differing := set(map(move.final, was_under)) ^ now_under):
+                yield Reference(
+                    old, 0, 0, None, "unresolved", f"{min(differing)} applies to only one of its two places"
+                )
+        if rules.runs_in_order and (overtaken := _overtaken(move, old, rules.runs_in_order)):
+            yield Reference(old, 0, 0, None, "unresolved", f"its start-up code would change places with {overtaken}'s")
+
+
+def _above(path: str, name: str, files: Set[str]) -> set[str]:
+    return {each for folder in PurePosixPath(path).parents if (each := str(folder / name)) in files} - {path}
+
+
+def _overtaken(move: Relocation, old: str, code: str) -> str | None:
+    beside = (path for path in move.before if posixpath.dirname(path) == posixpath.dirname(old))
+    passed = (path for path in sorted(beside) if (path < old) != (move.final(path) < move.final(old)))
+    starting = (path for path in passed if path.endswith(posixpath.splitext(old)[1]))
+    has_code = partial(re.search, code.encode(), flags=re.MULTILINE)
+    return has_code(move.document(old).data) and next(
+        (path for path in starting if has_code(move.document(path).data)), None
+    )

@@ -1,4 +1,4 @@
-"""How a move breaks Python code that never names the moved module: it hides another, or is imported by a built name."""
+"""How a move breaks Python code that never names the moved module."""
 
 import re
 import sys
@@ -13,6 +13,7 @@ from lspedit.refactor.python.statements import ModuleName, statements_in
 _COMPUTED_IMPORT = re.compile(
     rb"""\b(?:import_module|__import__|iter_modules|walk_packages)\((?!\s*["'][\w.]+["']\s*[,)])[^\n]*"""
 )
+_OWN_LOGGER = re.compile(rb"get_?[lL]ogger\(__name__")
 _OWN_PACKAGE = re.compile(rb"""__(name|package|path)__|["']\.""")
 
 
@@ -80,3 +81,24 @@ def computed_imports(modules: ModuleMove) -> Iterator[Reference]:
                 path, call.start()
             ):
                 yield Reference(path, call.start(), call.start(), None, "unresolved", "imports a name that is computed")
+
+
+def orphaned_loggers(modules: ModuleMove) -> Iterator[Reference]:
+    """A logger that is named after its module takes its level and handlers from those of the packages above."""
+    move = modules.move
+    for old, new in modules.moved.items():
+        path = modules.file_of(old)
+        own = path and _OWN_LOGGER.search(move.document(path).data)
+        left = (each for each in modules.before.upward(dirname(old)) if not is_within(new, modules.final(each)))
+        if path and own and any(_has_logger(modules, package) for package in left):
+            yield Reference(path, *own.span(), None, "unresolved", "its logger would leave that of its package")
+
+
+def _has_logger(modules: ModuleMove, package: str) -> bool:
+    move, name = modules.move, basename(package)
+    if (own := modules.file_of(package)) and _OWN_LOGGER.search(move.document(own).data):
+        return True
+    named = re.compile(rb"""(?is)logg.{0,2000}?["'.\s=]%b["':\n]""" % re.escape(name.encode()))
+    return any(
+        named.search(move.document(path).data) for path in move.files_with([name]) if not path.endswith((".md", ".rst"))
+    )

@@ -14,10 +14,10 @@ from lspedit.refactor.language_support import LanguageSupport
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.refactor.model.relocation import Reference, Relocation, all_files
 from lspedit.refactor.model.symbol import Reason, Symbol
-from lspedit.refactor.python.dependencies import dependencies_may_have
+from lspedit.refactor.python.dependencies import dependencies_look_up, dependencies_may_have
 from lspedit.refactor.python.import_updates import ImportUpdater
 from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
-from lspedit.refactor.python.move_hazards import computed_imports, hidden_names
+from lspedit.refactor.python.move_hazards import computed_imports, hidden_names, orphaned_loggers
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
@@ -29,6 +29,7 @@ _LONGEST_CHAIN = 8
 _STAR_IMPORT = r"^\s*from\s+\S+\s+import\s+\*"
 _MODULE_HOVER = r"^[<(]module"
 _UNTYPED_HOVER = r"(^|\| )(Unknown|Any)( \||$)"
+_READING_BASE = r"BaseModel|Schema|Serializer|Form\b|Type\b|Table\b"
 _STAND_IN = re.compile(r"fake|mock|stub|dummy", re.IGNORECASE)
 
 
@@ -147,7 +148,11 @@ class PythonSupport(LanguageSupport):
     def by_elimination(self, untraced: list[Occurrence]) -> list[Occurrence]:
         """The calls that fit a method, if nothing else in the project or its dependencies has a member of its name."""
         symbol = self.symbol
-        calls = [each for each in untraced if each.role == "member" and self._fits(each)]
+        decorators = (name for each in symbol.declarations() for name in self.index.ancestry(each).decorators())
+        is_property = any(name.endswith("property") for name in decorators) and "_" in self.index.name.strip("_")
+        calls = [each for each in untraced if each.role == "member" and (is_property or self._fits(each))]
+        if is_property and files_containing(self.index.snapshot, self.index.name.replace("_", "-").encode()):
+            return []
         if not calls or not symbol.is_unique() or any(each.role == "keyword" for each in self.index.code):
             return []
         is_assigned = (re.match(r"\s*=(?!=)", self.index.around(each)[1]) for each in untraced)
@@ -160,6 +165,9 @@ class PythonSupport(LanguageSupport):
             return []
         is_library = cache(self._is_library)
         return [each for each in calls if not is_library(each.path, self._receiver(each))]
+
+    def is_sought_by_library(self, as_attribute: bool = False) -> bool:
+        return dependencies_look_up(self.symbol, self._project_names, as_attribute)
 
     @cached_property
     def _project_names(self) -> set[str]:
@@ -206,11 +214,20 @@ class PythonSupport(LanguageSupport):
         others = self.symbol.other_definitions()
         if others and self.symbol.reach == "member":
             yield from self._same_shape(others)
+            yield from self._declared_readers(others)
         for other in others if self.symbol.reach == "global" else ():
             if other.role == "definition" and other.owner is not None and self.symbol.is_class:
                 yield other, Reason("a member that may be found by this class's name", is_likely=False)
             elif other.binding and other.binding.reach == "global" and self._wraps_symbol(other):
                 yield other, Reason("publishes it again under the same name")
+
+    def _declared_readers(self, others: list[Occurrence]) -> Iterator[tuple[Occurrence, Reason]]:
+        """A schema or a form reads, from any object, the attribute that has the name of each of its own fields."""
+        is_property = any(name.endswith("property") for name in self.index.ancestry(self.symbol.origin).decorators())
+        for other in others if is_property or self.symbol.kind == "field" else ():
+            owner = self.index.owner(other)
+            if owner and other.role == "variable" and re.search(_READING_BASE, " ".join(owner.bases)):
+                yield other, Reason(f"{owner.name} may read its field from this attribute", is_likely=False)
 
     def _wraps_symbol(self, other: Occurrence) -> bool:
         """As in `name = curry(module.name)`."""
@@ -318,6 +335,7 @@ class PythonSupport(LanguageSupport):
             yield from dotted.references(path)
         yield from hidden_names(modules)
         yield from computed_imports(modules)
+        yield from orphaned_loggers(modules)
         for old, new in move.moved.items():
             rival = location_of(new) + (".py" if new.endswith("/__init__.py") else "/__init__.py")
             if new.endswith(".py") and rival in move.after:

@@ -11,10 +11,14 @@ from typing import Literal, NamedTuple
 
 from tree_sitter import Node
 
+from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
-from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.refactor.model.symbol import Hierarchy, Reason, Symbol, is_outside
 from lspedit.refactor.references.reflection import Reached, inspections, reached_by_reflection
+from lspedit.refactor.references.target import target_at
+from lspedit.refactor.references.tracing import Tracer
+from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import decorators_of, text_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
 from lspedit.syntax.names.rules import found
@@ -31,6 +35,10 @@ class Binder(NamedTuple):
     """The files in which it can find the name, if not all."""
     is_loose: bool = True
     """Whether it may also use another spelling, or a longer word."""
+    is_certain: bool = False
+    """Whether it is known to go by the name, so that what spells the name is likely to mean it."""
+    derives_members: bool = False
+    """Whether it may make other members of the name, as a base class can."""
 
 
 def binders_of(symbol: Symbol) -> list[Binder]:
@@ -51,7 +59,8 @@ def _reflecting(symbol: Symbol, reached: Reached) -> Binder:
     is_asked &= reached.is_certain or symbol.kind != "global"
     reason = Reason(f"{reached.does}, and may mean this one", reached.is_certain, is_renamable=False)
     name = f"reflection at {reached.place.path}:{reached.place.line}"
-    return Binder(name, (reached.place, reason) if is_asked else None, is_loose=is_asked)
+    is_certain = reached.is_certain and (symbol.reach == "local" or symbol.kind != "method" or not symbol.is_used())
+    return Binder(name, (reached.place, reason) if is_asked else None, is_loose=is_certain, is_certain=is_certain)
 
 
 class _Binders:
@@ -60,7 +69,7 @@ class _Binders:
         self._rules, self._conventions = symbol.index.rules, symbol.index.rules.conventions
 
     def _declared(self, name: str, does: str) -> Binder:
-        return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")))
+        return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")), is_certain=True)
 
     def _source_of(self, path: str, end: int) -> tuple[_Source, str]:
         """Where the name that ends at an offset is defined and, if in the project, the text of its definition."""
@@ -88,7 +97,7 @@ class _Binders:
                     if found(self._conventions.injecting, name.strip("`@")):
                         yield Binder(name, is_loose=False)
                     elif source == "library" or found(self._rules.strings.own_name_as_key, text) or _keeps_name(text):
-                        yield Binder(name, (each, Reason(f"{name} may publish it under this name")))
+                        yield Binder(name, (each, Reason(f"{name} may publish it under this name")), is_certain=True)
 
     def _class_binders(self, path: str, offset: int, hierarchy: Hierarchy) -> Iterator[str]:
         """The libraries that have a hand in a class, as its bases or decorators or as those of a class around it."""
@@ -115,16 +124,28 @@ class _Binders:
             is_in_class_body = any(
                 not self._index.ancestry(each).enclosing_function() for each in symbol.declarations()
             )
-            is_for_library = is_in_class_body if symbol.kind == "field" else not symbol.is_used()
-            yield self._declared(name, "may find it by this name") if is_for_library else Binder(name)
+            is_for_library = not symbol.is_used()
+            if symbol.kind == "field":
+                is_for_library = is_in_class_body or support_for(symbol).is_sought_by_library(as_attribute=True)
+            declared = self._declared(name, "may find it by this name")._replace(derives_members=True)
+            yield declared if is_for_library else Binder(name, is_loose=False)
+        elif self._may_be_a_hook():
+            yield self._declared("a library that spells this name", "may look for it")._replace(is_loose=False)
         if symbol.kind == "field" and origin.role == "variable":
-            yield from self._unpacking(self._named(symbol.class_names()))
+            yield from self._unpacking(self._uses_of_class((origin.path, origin.owner)))
+
+    def _may_be_a_hook(self) -> bool:
+        """Nothing in the project uses it, and a library that the project imports asks objects for that name."""
+        symbol = self._symbol
+        return not (self._index.name.startswith("_") or symbol.is_used()) and support_for(symbol).is_sought_by_library()
 
     def of_global(self) -> Iterator[Binder]:
         symbol, origin, keyed = self._symbol, self._symbol.origin, self._rules.strings.own_name_as_key
         texts = [self._index.document(path).text for path in {each.path for each in symbol.references}] if keyed else []
         if origin.role == "variable" and found(self._conventions.settings, origin.path):
             yield self._declared("a tool that loads this file", "may read it by this name")
+        elif origin.role == "variable" and (maker := self._entry_point_made_by()):
+            yield self._declared(f"the library of `{maker}`", "may load this module and read it by this name")
         if symbol.is_class and self._rules.nodes.heritage:
             hierarchy = Hierarchy(self._analysis)
             name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
@@ -136,17 +157,31 @@ class _Binders:
             if name and any(
                 found(self._conventions.naming_bases, bases[each]) for each in bases if self._is_library(each)
             ):
-                yield self._declared(name, "may publish it under this name")
+                yield self._declared(name, "may publish it under this name")._replace(derives_members=True)
             elif name:
-                yield Binder(name)
+                yield Binder(name, is_loose=False)
             if any(found(keyed, text) for place, text in bases.items() if not is_outside(place)):
                 yield self._declared("code in its class or a base", "makes a key or another name of this name")
         passed = self._passed_on(list(symbol.references)) if origin.role == "definition" else []
         for _, callee, source, text in passed:
             if source == "library" or found(keyed, text):
-                yield Binder(f"`{callee}`")
+                yield Binder(f"`{callee}`", is_loose=not is_test(origin.path))
         if origin.role == "definition" and any(found(keyed, text) for text in texts):
             yield Binder("code that reads the names of definitions", is_loose=symbol.is_class)
+
+    def _entry_point_made_by(self) -> str | None:
+        """As `app = Application()` is, in a module that no code imports."""
+        origin, index = self._symbol.origin, self._index
+        made = re.match(r"(?::[^=]+)?\s*=\s*([\w.]+)\(", index.around(origin)[1])
+        if not made or index.name.startswith("_") or not self._rules.nodes.imports or is_test(origin.path):
+            return None
+        module = index.module_name(origin.path)
+        imported = re.compile(rb"(?m)^\s*(?:lazy )?(?:from|import) .*\b%b\b" % re.escape(module.encode()))
+        others = (path for path in files_containing(index.snapshot, module.encode(), index.is_same_language))
+        if any(imported.search(index.document(path).data) for path in others if not is_test(path)):
+            return None
+        end = origin.end + len(made[0].encode()) - 1
+        return made[1] if self._source_of(origin.path, end)[0] == "library" else None
 
     def _class_text(self, hierarchy: Hierarchy, place: FileOffset) -> str:
         text = hierarchy.class_at(place)
@@ -164,8 +199,31 @@ class _Binders:
                     known.add(text_of(callee))
                     yield each, text_of(callee), *self._source_of(each.path, callee.end_byte)
 
-    def _named(self, names: set[str]) -> list[Occurrence]:
-        return [each for name in names for each in NameIndex(self._index.snapshot, self._rules, name).code]
+    def _uses_at(self, path: str, offset: int) -> list[Occurrence]:
+        """What is, or may be, a use of the definition whose name stands there."""
+        if (target := target_at(path, self._index.document(path), offset)) is None:
+            return []
+        traced = Tracer(target.name_index(self._index.snapshot), self._analysis, [target.occurrence]).symbol
+        return in_text_order(each for each in {*traced.references, *traced.unresolved} if not each.declares)
+
+    def _uses_of_function(self, function: Node) -> list[Occurrence]:
+        name = function.child_by_field_name("name")
+        return self._uses_at(self._symbol.origin.path, name.start_byte) if name else []
+
+    def _uses_of_class(self, place: FileOffset) -> list[Occurrence]:
+        hierarchy = Hierarchy(self._analysis)
+        hierarchy.add([place])
+        return [use for heir in sorted(hierarchy.descendants) if not is_outside(heir) for use in self._uses_at(*heir)]
+
+    def _is_taken_as_value(self, use: Occurrence) -> bool:
+        """Not as a type, a base, or the owner of a member."""
+        if use.role not in ("name", "member") or use.arguments or self._index.around(use)[1].startswith("."):
+            return False
+        ancestry = self._index.ancestry(use)
+        is_type = any(
+            each.node.type == "type" or each.slot.endswith(".superclasses") for each in ancestry.ancestors[-4:]
+        )
+        return not (is_type or ancestry.callee() in ("isinstance", "issubclass", "super"))
 
     def of_parameter(self) -> Iterator[Binder]:
         symbol, origin = self._symbol, self._symbol.origin
@@ -182,17 +240,16 @@ class _Binders:
             if source == "library":
                 yield self._declared(decorator, "may fill it by this name")
             elif source == "project":
-                yield Binder(decorator)
+                yield Binder(decorator, is_loose=False)
         is_constructor = owner is not None and name in self._rules.constructors
-        uses = self._named({owner.name if owner and is_constructor else name})
+        named = (origin.path, origin.owner) if origin.owner and is_constructor else None
+        uses = self._uses_of_class(named) if named else self._uses_of_function(function)
         takers = list(self._passed_on(uses))
         for use, callee, source, _ in takers:
             reason = Reason(f"`{callee}` may call the function with this keyword", is_renamable=False)
             place = Occurrence(use.path, use.start, use.start, use.line, "string")
             yield Binder(f"`{callee}`", (place, reason) if source == "library" else None, is_loose=source == "library")
-        is_value = bool(takers or decorators) or any(
-            each.role in ("name", "member") and not each.arguments for each in uses
-        )
+        is_value = bool(takers or decorators) or any(map(self._is_taken_as_value, uses))
         if is_value:
             yield Binder("a call of the function under another name", is_loose=False)
         yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
@@ -207,7 +264,7 @@ class _Binders:
         if (is_test_function and not is_listed) or any(found(self._conventions.injecting, each) for each in decorators):
             yield self._declared("the test runner", "fills it by this name")._replace(within=own_file)
         if decorators:
-            yield Binder("its decorators", within=own_file, is_loose=False)
+            yield Binder("its decorators", within=own_file, is_loose=False, is_certain=True)
 
     def _bases_passing(self, method: str) -> Iterator[Binder]:
         origin, hierarchy = self._symbol.origin, Hierarchy(self._analysis)
@@ -218,7 +275,7 @@ class _Binders:
         if any(is_outside((each.path, 0)) for each in overridden):
             yield self._declared(base or "a base from outside", "may pass it by this name")
         elif base:
-            yield Binder(base)
+            yield Binder(base, is_loose=False)
 
     def _calls_of_own_class(self) -> list[Occurrence]:
         """`cls(**values)` in the symbol's class."""
@@ -240,7 +297,9 @@ class _Binders:
                     place = Occurrence(use.path, start, start, self._index.document(use.path).line_at(start), "string")
                     reason = Reason("unpacks keys that may hold this name", is_renamable=False)
                     asks = None if is_forwarded else (place, reason)
-                    yield Binder(f"`**` at {use.path}:{place.line}", asks, is_loose=not is_forwarded)
+                    yield Binder(
+                        f"`**` at {use.path}:{place.line}", asks, is_loose=not is_forwarded, is_certain=not is_forwarded
+                    )
 
     def by_shape(self) -> Iterator[Binder]:
         """An object fits a type by its keys. If one of them is optional, the compiler does not miss it."""
@@ -271,6 +330,18 @@ class _Binders:
                 )
         if is_loose:
             yield Binder("its shape", is_loose=False)
+        if symbol.origin in literal and (taker := self._library_taking(symbol.origin)):
+            yield self._declared(taker, "may read it by this name")._replace(is_loose=False)
+
+    def _library_taking(self, key: Occurrence) -> str | None:
+        """Outside code that gets the untyped object around a key, and whose own members may all be optional."""
+        ancestors = self._index.ancestry(key).ancestors
+        holder = next(filter(None, (each.node.child_by_field_name("name") for each in ancestors[:-1][::-1])), None)
+        uses = self._uses_at(key.path, holder.start_byte) if holder else []
+        takers = (callee for _, callee, source, _ in self._passed_on(uses) if source != "project")
+        if taker := next((each for each in takers if not found(self._rules.strings.inert, each)), None):
+            return f"`{taker}`"
+        return None if self._symbol.is_used() else "whatever gets its object"
 
     def echoes(self) -> Iterator[Binder]:
         """`f"{total=}"` prints the name itself."""

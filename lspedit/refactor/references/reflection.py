@@ -20,6 +20,7 @@ from lspedit.syntax.names.rules import Reflection, Rules, found
 from lspedit.text.document import Document, readable
 
 _ANY_TYPE = re.compile(r"^$|(^|[:|] )(Unknown|Any|any|unknown|object|T\w?|type(\[(Any|Unknown)\])?)(@\w+)?\s*(\||$)")
+_MODULE = r"^$|\b(module|import|namespace|ModuleType)\b"
 _FUNCTION = re.compile(rb"\b(?:def|function|func(?: \([^()]*\))?) (\w+)|\b(\w+) = (?:async )?\(")
 _FUNCTION_BYTES = 1500
 # These are handed a name that the code spells elsewhere.
@@ -169,13 +170,16 @@ class _Finder:
             return False
         document = self._index.document(path)
         function = ancestry_at(path, document, site.start).enclosing_function()
+        # What a test has stored, it loads under the same names.
+        if self._rules.reflections[site.rule].is_stored and is_test(path) and b"dump" in document.data:
+            return False
         if function and _FORWARDING.fullmatch(text_of(function.child_by_field_name("name"))):
             return False
         body, fragments = text_of(function) if function else document.text, self._rules.strings.fragments
         line = document.line(document.line_at(site.start))
         variable = re.match(rb"\s*(\w+)\s*[,)\]]", document.data[site.end : site.end + 80])
         sources = re.findall(rb"(?m)^.*\b%s(?:: \w+)? = .*" % variable[1], body.encode()) if variable else []
-        is_filtered = self._rules.reflections[site.rule].does == "lists names" or variable
+        is_filtered = self._rules.reflections[site.rule].lists_names or variable
         texts = [line, *sources, *re.findall(rb".*\.starts[wW]ith\(.*", body.encode() if is_filtered else b"")]
         if fragments and built_names(Document(b"\n".join(texts)), fragments):
             return False
@@ -186,10 +190,10 @@ class _Finder:
         symbol, rule, last = self._symbol, self._rules.reflections[site.rule], site.receiver.rpartition(".")[2]
         if symbol.reach == "global":
             if not site.receiver:
-                return symbol.is_class if "stored" in rule.does else None if is_test(path) else True
-            return last in self._owners and not found(r"^\(?(const|let|parameter|class)\b", hover)
+                return symbol.is_class if rule.is_stored else None if is_test(path) else True
+            return last in self._owners and found(_MODULE, hover)
         if not site.receiver:
-            return None if path not in self._near else True
+            return True if path in self._near and (rule.owner or rule.is_deep or rule.is_stored) else None
         if last in self._owners or not self._owners.isdisjoint(re.findall(r"\w+", hover)):
             return True
         if last in (*self._rules.selves, "this", "__class__"):

@@ -16,6 +16,7 @@ from lspedit.text.document import readable
 _WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^A-Z_\W]+")
 _AT_A_WORD = r"(?:(?<![^\W_])|(?<=[a-z0-9])(?=[A-Z])|(?<=\\[nt]))"
 _TO_A_WORD = r"(?=(?:e?s|E?S)?(?:[\W_]|$)|(?<=[a-z0-9])[A-Z])"
+_OPENS_A_NAME = r"(^-*|__|[.:<{(\[]|[,%{] +)$"
 _IDENTIFIER_END, _IDENTIFIER_START = re.compile(rb"\w*"), re.compile(rb"\w*\Z")
 
 
@@ -53,7 +54,10 @@ class Spellings:
         untraced: list[tuple[Occurrence, Occurrence, Binder]] = []
         for path in sorted(paths):
             reaching = [each for each in self._binders if each.within is None or path in each.within]
-            binder, document = max(reaching, key=lambda each: each.is_loose, default=None), index.document(path)
+            binder, document = (
+                max(reaching, key=lambda each: (each.is_loose, each.is_certain), default=None),
+                index.document(path),
+            )
             if not binder or is_prose_file(path) or is_generated(path, document):
                 continue
             for match in (self._loose if binder.is_loose else self._exact).finditer(document.data):
@@ -85,10 +89,11 @@ class Spellings:
     def _reason(self, place: Occurrence, word: Occurrence | None, binder: Binder) -> Reason | None:
         index, rules = self._index, code_rules(place.path)
         before, after = index.around(place)
-        is_exact = index.document(place.path).data[place.start : place.end] == index.name.encode()
         is_prose = reads_as_prose(before, after)
         if rules is None:
             if before.lstrip().startswith(("#", ";", "//", "<!--")) or (is_prose and not binder.is_loose):
+                return None
+            if not binder.is_loose and not re.search(r"""(^|["'{.:=-]) *$""", before):
                 return None
             kind = "a key or a value"
         elif word is None or word.role == "comment":
@@ -112,9 +117,23 @@ class Spellings:
             kind = "a key in another language"
         else:
             return None
-        is_part = bool(re.search(r"[^\W_]_?$", before) or re.match(r"_?[^\W_]", after))
-        is_close = self._is_distinctive or (is_exact and not is_part) or (place.path in self._near and not is_part)
-        return Reason(f"{kind} that may name it, for {binder.name}", is_likely=is_close and not is_prose)
+        is_likely = not is_prose and self._is_likely(place, binder, before, after, is_keyword=kind == "a keyword")
+        return Reason(f"{kind} that may name it, for {binder.name}", is_likely)
+
+    def _is_likely(self, place: Occurrence, binder: Binder, before: str, after: str, is_keyword: bool) -> bool:
+        """It must stand as a name, and not in the middle of one. A common word must also stand near the symbol."""
+        index = self._index
+        is_exact = index.document(place.path).data[place.start : place.end] == index.name.encode()
+        if re.search(r"[^\W_][_-]?$", before) or re.match(r"[_-]?[^\W_]", after):
+            return False
+        if is_keyword:
+            return self._is_distinctive or (binder.is_certain and self._symbol.is_unique())
+        if not binder.is_certain or (code_rules(place.path) and re.match(r"=[{%]", after)):
+            return False
+        is_whole = not code_rules(place.path) or re.search(_OPENS_A_NAME, before) is not None
+        return is_whole and (
+            self._is_distinctive or (is_exact and (place.path in self._near or self._symbol.is_unique()))
+        )
 
     def _is_another_parameter(self, keyword: Occurrence) -> bool:
         """Whether a keyword leads to a parameter or a field of its own name."""
@@ -139,7 +158,7 @@ class Spellings:
         analysis.show({word.path for _, word, _ in words})
         definitions = analysis.locate("definition", list({word: None for _, word, _ in words if not word.declares}))
         for place, word, binder in words:
-            if not definitions.get(word) and binder.asks and "base" in binder.name:
+            if not definitions.get(word) and binder.derives_members:
                 yield place, Reason(f"a name that {binder.name} may derive from it", is_likely=word.declares)
 
     def _file_names(self, binder: Binder) -> Iterator[tuple[Occurrence, Reason]]:

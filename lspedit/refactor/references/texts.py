@@ -8,12 +8,14 @@ from lspedit.documents.search import files_containing
 from lspedit.refactor.model.name_index import is_test
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.references.implicit_uses import reflective_files
-from lspedit.syntax.names.ancestry import Ancestry, text_of
+from lspedit.syntax.names.ancestry import Ancestry
 from lspedit.syntax.names.occurrences import Occurrence, code_rules
 from lspedit.syntax.names.rules import begins, found
 from lspedit.text.document import readable
 
-_PROSE_FILE = re.compile(r"\.(md|markdown|rst|txt|adoc|org|tex|po|pot|log|csv|tsv|patch|diff|lock|\d)$|(^|/)[A-Z_-]+$")
+_PROSE_FILE = re.compile(
+    r"\.(md|markdown|rst|txt|adoc|org|tex|po|pot|log|csv|tsv|patch|diff|lock|svg|\d)$|(^|/)[A-Z_-]+$"
+)
 _MAY_BE_DATA = (".txt", ".csv", ".tsv")
 _DOCUMENTATION = re.compile(r"(^|/)(docs?/|[A-Z_-]+\.txt$|requirements)|-info/")
 _CONFIGURATION = re.compile(r"\.(toml|ya?ml|json\w?|ini|cfg|conf|xml|ui|properties|tf|\w*rc)$")
@@ -96,12 +98,7 @@ class TextClassifier:
         return False
 
     def _as_keyword(self, each: Occurrence, after: str) -> Reason | None:
-        if each.path not in self._callers_files:
-            return None
-        if after.startswith("="):
-            return self._in_example(each)
-        is_key = each.role == "string" and text_of(self._index.ancestry(each).leaf) == self._index.name
-        return Reason("a string that may be passed as its keyword", is_likely=False) if is_key else None
+        return self._in_example(each) if each.path in self._callers_files and after.startswith("=") else None
 
     @cached_property
     def _callers_files(self) -> set[str]:
@@ -114,6 +111,13 @@ class TextClassifier:
     def _is_qualified(self, before: str) -> bool:
         qualifier = _QUALIFIER.search(before)
         return qualifier is not None and not self._qualifiers.isdisjoint(re.split(r"\W+", qualifier[1]))
+
+    def _dotted_path(self, before: str, after: str) -> Reason:
+        """In `shop.orders.total`, the word `orders` is more likely a module than a function or a member."""
+        symbol, qualifier = self._symbol, re.split(r"\W+", before)[-2]
+        is_module = self._index.name in symbol.module_names() and qualifier != self._index.name
+        is_likely = qualifier in symbol.class_names() if self._is_member else symbol.is_class or not is_module
+        return Reason("its dotted path", is_likely or (self._is_distinctive and not after.startswith(".")))
 
     def _in_other_file(self, path: str, before: str, after: str) -> Reason | None:
         if os.path.splitext(path)[1] in self._rules.components:
@@ -128,10 +132,11 @@ class TextClassifier:
         if before.lstrip().startswith(("#", ";", "//", "<!--")):
             return None
         if self._is_qualified(before):
-            return Reason("its dotted path")
+            return self._dotted_path(before, after)
         is_called = after.startswith("(") and before.endswith(".") == self._is_member and not _SENTENCE.search(before)
         if is_called or path in self._importing_scripts:
-            return Reason("code in a file that the server does not read", self._is_unique)
+            is_likely = self._is_unique and (self._is_distinctive or path in self._importing_scripts)
+            return Reason("code in a file that the server does not read", is_likely)
         if _CONFIGURATION.search(path) and _VALUE_START.search(before) and _VALUE_END.match(after):
             return Reason("a value in configuration", is_likely=False)
         return None
@@ -153,11 +158,12 @@ class TextClassifier:
             return self._bare_string(each, ancestry)
         is_prose = _SENTENCE.search(f"{before}\0{after}") is not None
         if self._is_qualified(before) and not is_prose:
-            return Reason("its dotted path")
-        if self._strings.own_name and is_test(each.path) and self._may_be_printed(before, after):
-            return Reason("a test may compare this with the symbol's own name", self._is_distinctive)
+            return self._dotted_path(before, after)
         if _TEMPLATE_OPEN.search(before) and before.endswith(".") == self._is_member:
             return self._in_template
+        if self._strings.own_name and is_test(each.path) and self._may_be_printed(before, after):
+            is_likely = self._is_distinctive and self._symbol.kind != "field" and not self._is_quoted(before, after)
+            return Reason("a test may compare this with the symbol's own name", is_likely)
         reads_as_code = not is_prose or after.startswith("(")
         if self._is_code(before, after) and reads_as_code and not found(self._strings.inert, ancestry.callee()):
             return Reason("a string that may be code, or a format", self._is_distinctive)
@@ -180,6 +186,16 @@ class TextClassifier:
         is_cited = found(r"""(\w\\?\.|['"<]|function |method )$""", before) or begins(r"\\?\(|=", after)
         return self._symbol.is_class or is_cited
 
+    def _is_quoted(self, before: str, after: str) -> bool:
+        """Whether a test's text stands like that in a string of the source, so that it is not made from the name."""
+        phrase = f"{before[-6:]}{self._index.name}{after[:4]}"
+        return any(phrase in source for source in self._source_strings)
+
+    @cached_property
+    def _source_strings(self) -> list[str]:
+        strings = (each for path, found in self._index.by_path.items() if not is_test(path) for each in found)
+        return [self._index.name.join(self._index.around(each)) for each in strings if each.role == "string"]
+
     def _is_list_of_names(self, ancestry: Ancestry, rest: str) -> bool:
         if not self._strings.splitting or not re.fullmatch(r"[\w\s,]*", rest):
             return False
@@ -190,7 +206,13 @@ class TextClassifier:
     def _bare_string(self, each: Occurrence, ancestry: Ancestry) -> Reason | None:
         strings, callee = self._strings, ancestry.callee()
         is_lookup = found(strings.lookups, callee)
-        reason = Reason("a string that is its name", is_likely=is_lookup or self._is_distinctive)
+        is_attribute = is_lookup and "attr" in callee and not found(r"patch|monkey", callee)
+        # `getattr(x, "name")` means a module's function only if `x` is that module.
+        words = set(re.findall(r"\w+", self._index.around(each)[0].rpartition("(")[2]))
+        is_fitting = self._is_unique if self._is_member else not self._qualifiers.isdisjoint(words)
+        is_own = self._is_member and not words.isdisjoint({*self._rules.selves, *map(str.lower, self._qualifiers)})
+        is_likely = (is_fitting or is_own) if is_attribute else is_lookup or self._is_distinctive
+        reason = Reason("a string that is its name", is_likely)
         if self._is_member:
             return reason
         if any(outer.is_in(self._rules.nodes.attributes) for outer in ancestry.outward()):

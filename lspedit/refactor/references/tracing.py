@@ -5,13 +5,14 @@ out of its own rename is found, and one which it took in on a guess is not.
 """
 
 import os
-import re
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from lspedit.refactor.analysis import Analysis, Location
 from lspedit.refactor.language_support import LanguageSupport
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.symbol import Reason, Symbol
+from lspedit.refactor.references.receivers import Receivers, last_word
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
@@ -141,7 +142,6 @@ class _UnresolvedCode:
             each: why for each, why in symbol.unresolved.items() if each in symbol.references and each.declares
         }
         self._modules = symbol.module_names()
-        self._classes = {name.lower().strip("_") for name in symbol.class_names()}
         self._is_unique = symbol.is_unique()
 
     def note_all(self) -> None:
@@ -155,6 +155,8 @@ class _UnresolvedCode:
                 symbol.unresolved[each] = reason
         symbol.unresolved |= {each: reason for each in self._support.half_typed() if (reason := self._untyped(each))}
         symbol.unresolved |= list(self._support.tied_definitions())
+        if symbol.reach == "member" and self._rules.complete_scopes:
+            symbol.unresolved |= self._receivers.twins()
 
     def _untraced(self, each: Occurrence) -> Reason | None:
         symbol, role = self._symbol, each.role
@@ -164,7 +166,7 @@ class _UnresolvedCode:
             is_twin = self._rules.twins and each.binding and each.binding.reach == symbol.reach != "local"
             return Reason("defined in code that is not compiled", is_likely=False) if is_twin else None
         if role == "keyword":
-            return Reason("a keyword that the server cannot trace to a parameter", self._is_unique)
+            return self._untraced_keyword(each)
         if symbol.reach == "local":
             return None
         if role == "member":
@@ -175,22 +177,33 @@ class _UnresolvedCode:
             return None
         return Reason("the server cannot trace this name", self._is_unique)
 
+    def _untraced_keyword(self, each: Occurrence) -> Reason | None:
+        symbol, callee = self._symbol, self._index.ancestry(each).callee()
+        last = callee.rpartition(".")[2]
+        owners = {*symbol.class_names(), self._index.ancestry(symbol.origin).function_name()}
+        if last not in owners and callee.endswith(".format"):
+            return None
+        may_be_filled = symbol.is_parameter or symbol.origin.role == "variable"
+        is_likely = last in owners or (self._is_unique and may_be_filled and last not in ("dict", "update"))
+        return Reason("a keyword that the server cannot trace to a parameter", is_likely)
+
     def _untyped(self, each: Occurrence) -> Reason | None:
         ancestry = self._index.ancestry(each)
         if self._symbol.reach != "member" and ancestry.is_only_member():
             return None
-        receiver = text_of(ancestry.receiver())
-        last = re.split(r"\W+", re.sub(r"\(.*\)$", "", receiver))[-1].lower().replace("_", "")
-        if self._symbol.reach == "member":
-            resembles = len(last) > 1 and any(name.endswith(last) or last.endswith(name) for name in self._classes)
-        else:
-            resembles = last in self._modules or last in ("mod", "module")
         if _may_be_passed_on(self._index, each):
-            return Reason(
-                "the receiver's type is unknown, and a wrapper may just be passing the call on", is_likely=False
-            )
-        is_likely = resembles or (self._is_unique and self._symbol.reach == "member")
-        return Reason("the receiver's type is unknown", is_likely)
+            reason = "the receiver's type is unknown, and a wrapper may just be passing the call on"
+            return Reason(reason, is_likely=False)
+        if self._symbol.reach == "member":
+            return Reason("the receiver's type is unknown", self._receivers.is_likely(each))
+        last = last_word(text_of(ancestry.receiver()))
+        return Reason(
+            "the receiver's type is unknown", last.lower().replace("_", "") in {*self._modules, "mod", "module"}
+        )
+
+    @cached_property
+    def _receivers(self) -> Receivers:
+        return Receivers(self._symbol)
 
 
 def _may_be_passed_on(index: NameIndex, use: Occurrence) -> bool:

@@ -48,7 +48,7 @@ def bounds_of(parsed: Parsed, node: Node, separators: bytes, group: Node | None)
     source = parsed.source
     head = _farthest(parsed, node, parsed.spec.decorators, attrgetter("prev_named_sibling"))
     tail = _farthest(parsed, node, parsed.spec.trailers, attrgetter("next_named_sibling"))
-    while (above := _code_above(parsed, head)) and _is_decorating_call(parsed, above):
+    while (above := _code_above(parsed, head)) and is_decorating_call(parsed, above):
         head = above
     first = past_space(source, max(head.start_byte, parsed.document.start))
     inner, core = leading_parts(parsed, first)
@@ -104,7 +104,7 @@ def code_end(parsed: Parsed, start: int, end: int, separators: bytes) -> int:
 def _decorator_at(parsed: Parsed, offset: int) -> Span | None:
     if parsed.spec.decorators or parsed.spec.decorating_calls:
         for node in tokens.nodes_at(parsed.root, offset):
-            if node.start_byte == offset and (node.type in parsed.spec.decorators or _is_decorating_call(parsed, node)):
+            if node.start_byte == offset and (node.type in parsed.spec.decorators or is_decorating_call(parsed, node)):
                 return offset, before_space(parsed.source, node.end_byte)
     return None
 
@@ -116,7 +116,7 @@ def _code_above(parsed: Parsed, node: Node) -> Node | None:
     return above
 
 
-def _is_decorating_call(parsed: Parsed, node: Node) -> bool:
+def is_decorating_call(parsed: Parsed, node: Node) -> bool:
     pattern = parsed.spec.decorating_calls.encode()
     return bool(pattern and node.type == "call" and re.compile(pattern).match(parsed.source, node.start_byte))
 

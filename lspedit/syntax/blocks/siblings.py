@@ -7,7 +7,7 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from lspedit.syntax import tokens
-from lspedit.syntax.blocks.bounds import code_end
+from lspedit.syntax.blocks.bounds import code_end, is_decorating_call
 from lspedit.syntax.blocks.find import peers
 from lspedit.syntax.blocks.members import VALUE_KINDS, Block, select
 
@@ -41,6 +41,8 @@ class Siblings:
                 if child.start_byte > site.node.start_byte:
                     break
                 spans = []
+            elif is_decorating_call(self.parsed, child):
+                continue
             elif child.is_named and not child.is_extra and child.type not in ignored and not self._is_head(child):
                 spans.append(child.byte_range)
         return spans

@@ -1,5 +1,6 @@
 """The definitions whose callers a change may break."""
 
+import re
 from collections import defaultdict
 
 from lspedit.syntax.blocks.find import Block, blocks, walk
@@ -34,6 +35,7 @@ def changed_definitions(file: FileChange) -> list[tuple[Block, Block | None]]:
     for names, olds in _by_names(old).items():
         if names in new:
             found += _resigned(olds, new[names])
+            found += [(olds[0], new[names][0])] * (fields_of(olds[0]) != fields_of(new[names][0]))
         elif (parent := olds[0].parent) is None or parent.names in new or parent.rule.secondary:
             found += [(block, None) for block in olds if block.kind != "impl"][:1]
     return found
@@ -61,6 +63,17 @@ def _resigned(olds: list[Block], news: list[Block]) -> list[tuple[Block, Block |
     lost = [block for block, each in zip(olds, old_signatures, strict=True) if each not in new_signatures]
     gained = iter(block for block, each in zip(news, new_signatures, strict=True) if each not in old_signatures)
     return [(block, next(gained, None)) for block in lost]
+
+
+def fields_of(block: Block) -> list[bytes]:
+    """The heads of the fields that a class's constructor is made from, as a dataclass's is."""
+    spec, source = block.parsed.spec, block.parsed.source
+    head = source[block.start : _head_end(block)] if spec.records and block.kind == "class" else None
+    if not (head and re.search(spec.records.encode(), head)):
+        return []
+    lines = (source[each.name_start : each.end] for each in block.children if each.kind not in CALLABLE_KINDS)
+    fields = (re.match(rb"(\w+) *:(?! *(?:\w+\.)?ClassVar)[^=#]*(=?)", line) for line in lines)
+    return [field[1] + field[2] for field in fields if field]
 
 
 def _head_end(block: Block) -> int:

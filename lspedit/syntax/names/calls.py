@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from lspedit.syntax.names.ancestry import Ancestry, text_of
 
+_FIELD = re.compile(r"(\w+) *:(?! *(\w+\.)?ClassVar)")
 _NO_PARAMETER = re.compile("self_parameter|separator|attribute")
 
 
@@ -84,7 +85,10 @@ def argument_texts(ancestry: Ancestry) -> tuple[list[str], dict[str, str]]:
 
 
 def parameter_names(definition: Node) -> list[str]:
-    """In their order, in any language. A pattern stands for itself, and a receiver that no call passes is left out."""
+    """In their order, without a receiver that no call passes. For a class, its fields."""
+    if definition.type == "class_definition" and (body := definition.child_by_field_name("body")):
+        heads = (_FIELD.match(text_of(statement)) for statement in body.named_children)
+        return [head[1] for head in heads if head]
     holder: Node | None = definition
     while holder and not holder.child_by_field_name("parameters"):
         holder = holder.child_by_field_name("declarator") or holder.child_by_field_name("value")

@@ -142,6 +142,10 @@ class Reflection(_Table, frozen=True):
     """What the head of the member's class must show, with its decorators and bases."""
     unless: str = ""
     """What, after the member's name on its line, fixes the name that this uses."""
+    lists_names: bool = False
+    """Whether it goes through all names, so that a test of their prefix may follow."""
+    is_stored: bool = False
+    """Whether the names were written down by an earlier run."""
     is_deep: bool = False
     """Whether it also reaches the members of the object's members."""
 

@@ -1,0 +1,97 @@
+"""Guesses whose member `x.name` is where the server does not know `x`. A guess only ranks a question's rows.
+
+Each class with a member of that name scores for a receiver that is called like it, and for the other members that
+the code uses on that receiver.
+"""
+
+import re
+from collections import Counter
+from functools import cached_property
+from typing import NamedTuple
+
+from lspedit.refactor.model.symbol import Reason, Symbol, is_outside
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.document import readable
+
+_MEMBER = re.compile(r"(?m)(?:\bdef |\b(?:self|this)\.|^[ \t]+)(\w+)(?=\s*[(:=?])")
+
+
+class _Candidate(NamedTuple):
+    names: set[str]
+    members: set[str]
+    paths: set[str]
+
+
+def last_word(receiver: str) -> str:
+    """`b` for `a.b(c)` and for `a.b[0]`."""
+    while (shorter := re.sub(r"\([^()]*\)|\[[^][]*\]", "", receiver)) != receiver:
+        receiver = shorter
+    return re.split(r"\W+", receiver.strip())[-1]
+
+
+class Receivers:
+    def __init__(self, symbol: Symbol) -> None:
+        self._symbol, self._index = symbol, symbol.index
+        self._undecided: list[Occurrence] = []
+
+    def _candidate(self, classes: list[tuple[str, int]], paths: set[str]) -> _Candidate:
+        texts = [(path, text) for path, offset in classes if (text := self._symbol.hierarchy.class_at((path, offset)))]
+        bodies = (readable(self._symbol.analysis.document(path).data[text.start : text.end]) for path, text in texts)
+        members = {name for body in bodies for name in _MEMBER.findall(body)}
+        return _Candidate({text.name.lower().strip("_") for _, text in texts}, members, paths)
+
+    @cached_property
+    def _own(self) -> _Candidate:
+        symbol = self._symbol
+        owners = [(each.path, each.owner) for each in symbol.declarations() if each.owner is not None]
+        related = [place for place in symbol.hierarchy.bases if not is_outside(place)]
+        own = self._candidate([*owners, *related], {each.path for each in symbol.declarations()})
+        return own._replace(names={name.lower().strip("_") for name in symbol.class_names()})
+
+    @cached_property
+    def _rivals(self) -> dict[Occurrence, _Candidate]:
+        others = (each for each in self._symbol.other_definitions() if each.binding and each.binding.reach == "member")
+        return {each: self._candidate([(each.path, each.owner)] if each.owner else [], {each.path}) for each in others}
+
+    def _score(self, use: Occurrence, candidate: _Candidate) -> int:
+        ancestry = self._index.ancestry(use)
+        receiver = text_of(ancestry.receiver())
+        word = last_word(receiver)
+        plain = word.lower().replace("_", "").rstrip("0123456789")
+        resembles = len(plain) > 1 and any(name.endswith(plain) or plain.endswith(name) for name in candidate.names)
+        nearby = text_of(ancestry.enclosing_function())
+        fellows = set(re.findall(rf"(?<![\w.]){re.escape(receiver)}\.(\w+)", nearby)) - {self._index.name}
+        fits = min(len(fellows & candidate.members), 2) - 2 * bool(fellows and fellows.isdisjoint(candidate.members))
+        is_chained = receiver.endswith(")") and word in candidate.members
+        return 4 * resembles + 2 * fits + 2 * is_chained + (use.path in candidate.paths)
+
+    def is_likely(self, use: Occurrence) -> bool:
+        symbol = self._symbol
+        own, rival = (
+            self._score(use, self._own),
+            max((self._score(use, each) for each in self._rivals.values()), default=None),
+        )
+        if self._index.name in self._index.rules.conventions.common or symbol.library_definitions():
+            return own >= 2 and (rival is None or own >= rival)
+        if rival is None or own != rival:
+            return rival is None or own > rival
+        self._undecided.append(use)
+        return self._is_one_of_twins or self._is_most_used
+
+    @cached_property
+    def _is_most_used(self) -> bool:
+        symbol = self._symbol
+        counts = Counter(one for each in symbol.definitions for one in symbol.traced_to(each)[:1] if one)
+        own = sum(count for each, count in counts.items() if each in symbol.references)
+        return all(own >= counts[each] for each in self._rivals)
+
+    @cached_property
+    def _is_one_of_twins(self) -> bool:
+        """Whether the name is declared in sibling classes alone, so that an untyped use is likely to reach them all."""
+        owners = [self._index.owner(each) for each in (self._symbol.origin, *self._rivals)]
+        return bool(set.intersection(*(set(each.bases if each else ()) - {"object"} for each in owners)))
+
+    def twins(self) -> dict[Occurrence, Reason]:
+        reason = Reason("a sibling class's member, which the same untyped code uses")
+        return dict.fromkeys(self._rivals, reason) if self._undecided and self._is_one_of_twins else {}
