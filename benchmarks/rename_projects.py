@@ -120,7 +120,7 @@ class TypeScript(Compiled):
     def judge(self, folder):
         """Today's compiler finds a few errors in older code. They must stay the same."""
         _, output = _run(("tsc", "--noEmit", "-p", "."), folder)
-        return ["compiles", *re.findall(r"(\S+)\((\d+),\d+\): error (TS\d+)", output)], output
+        return ["compiles", *sorted(re.findall(r"\((\d+),\d+\): error (TS\d+)", output))], output
 
     def lay_out(self, folder):
         source = npm_package(self.name, self.version) / "src"

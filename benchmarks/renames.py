@@ -107,8 +107,9 @@ class Trial:
         if kind != "file":
             new_name = name + ("_renamed" if name.islower() else "_RENAMED" if name.isupper() else "Renamed")
             return "rename", {"path": path, "at": line, "tag": tag, "name": name, "new_name": new_name}
-        # Every other file goes into a new folder.
-        destination = Path(path).parent / (f"moved/{name}" if len(name) % 2 else f"moved_{name}")
+        # About half go into a new folder, except in Go, where that would split a package.
+        is_rehoused = len(name) % 2 and not name.endswith(".go")
+        destination = Path(path).parent / (f"moved/{name}" if is_rehoused else f"moved_{name}")
         return "write", {"edits": [{"path": path, "tag": tag, "ops": [{"op": "move_file", "dest": str(destination)}]}]}
 
     def outcome(self, *symbol):

@@ -237,11 +237,21 @@ class DottedNames:
                 if token and not document.data.endswith(_INSIDE_OTHER_WORD, 0, start):
                     found += self._reference(path, start, readable(token[0]).split("."))
         yield from found
+        yield from self._in_patterns(path)
         # Beside a module's whole name, its last part is a key or a label.
         lines = {document.line_at(each.start) for each in found}
         for each in self._relative_names(path) if is_python(path) else ():
             if document.line_at(each.start) not in lines:
                 yield each
+
+    def _in_patterns(self, path: str) -> Iterator[Reference]:
+        """With its dots escaped, as a regular expression has it."""
+        document = self._move.document(path)
+        for name, (_, new) in self._names.items() if b"\\." in document.data else ():
+            escaped = re.escape(name).encode()
+            for start in offsets_of(document, escaped) if "." in name and new != name else ():
+                reason = f"may name the module {name}"
+                yield Reference(path, start, start + len(escaped), new and re.escape(new), "unresolved", reason)
 
     def _reference(self, path: str, start: int, parts: list[str]) -> Iterator[Reference]:
         data = self._move.document(path).data

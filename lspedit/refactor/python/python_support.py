@@ -130,7 +130,7 @@ class PythonSupport(LanguageSupport):
     def _fits(self, use: Occurrence) -> bool | None:
         """Whether a call fits the method, or one of its family. None where its parameters are not plain to see."""
         declarations, transparent = self.symbol.declarations(), self.index.rules.conventions.transparent
-        if use.arguments is None or self.symbol.kind != "method" or not declarations:
+        if use.arguments is None or self.symbol.kind not in ("method", "global") or not declarations:
             return None
         fits = False
         for each in declarations:
@@ -140,7 +140,7 @@ class PythonSupport(LanguageSupport):
             )
             if each.role != "definition" or not is_plain or (parameters := self.parameters(each)) is None:
                 return None
-            is_static = "staticmethod" in decorators
+            is_static = "staticmethod" in decorators or each.owner is None
             ways = [0] if is_static else [1, 0] if re.search(r"cls|class|type|[A-Z]", self._receiver(use)) else [1]
             fits |= any(parameters.misfit(use.arguments, implicit) is None for implicit in ways)
         return fits
@@ -153,7 +153,12 @@ class PythonSupport(LanguageSupport):
         calls = [each for each in untraced if each.role == "member" and (is_property or self._fits(each))]
         if is_property and files_containing(self.index.snapshot, self.index.name.replace("_", "-").encode()):
             return []
-        if not calls or not symbol.is_unique() or any(each.role == "keyword" for each in self.index.code):
+        if (
+            not calls
+            or symbol.reach != "member"
+            or not symbol.is_unique()
+            or any(each.role == "keyword" for each in self.index.code)
+        ):
             return []
         is_assigned = (re.match(r"\s*=(?!=)", self.index.around(each)[1]) for each in untraced)
         is_quoted = (
@@ -215,6 +220,7 @@ class PythonSupport(LanguageSupport):
         if others and self.symbol.reach == "member":
             yield from self._same_shape(others)
             yield from self._declared_readers(others)
+            yield from self._set_by_metaclass(others)
         for other in others if self.symbol.reach == "global" else ():
             if other.role == "definition" and other.owner is not None and self.symbol.is_class:
                 yield other, Reason("a member that may be found by this class's name", is_likely=False)
@@ -228,6 +234,13 @@ class PythonSupport(LanguageSupport):
             owner = self.index.owner(other)
             if owner and other.role == "variable" and re.search(_READING_BASE, " ".join(owner.bases)):
                 yield other, Reason(f"{owner.name} may read its field from this attribute", is_likely=False)
+
+    def _set_by_metaclass(self, others: list[Occurrence]) -> Iterator[tuple[Occurrence, Reason]]:
+        """What a metaclass assigns to `cls` is a member of the classes that it makes."""
+        for other in others:
+            owners = filter(None, map(self.index.owner, (other, self.symbol.origin)))
+            if any(base == "type" or base.endswith("Meta") for owner in owners for base in owner.bases):
+                yield other, Reason("a metaclass and its classes share this member")
 
     def _wraps_symbol(self, other: Occurrence) -> bool:
         """As in `name = curry(module.name)`."""

@@ -145,8 +145,10 @@ def _may_be_looked_up(symbol: Symbol, path: str, name: BuiltName) -> bool:
     ancestry = ancestry_at(path, document, name.offset)
     if "comment" in ancestry.leaf.type or ancestry.declared_role() == "comment" or is_generated(path, document):
         return False
-    if symbol.reach != "member" and _ON_SELF.search(document.data, max(name.offset - 40, 0), name.offset - 1):
-        return False
+    if _ON_SELF.search(document.data, max(name.offset - 40, 0), name.offset - 1):
+        holders = (outer.node.child_by_field_name("name") for outer in ancestry.ancestors)
+        if not any(each and (path, each.start_byte) in symbol.hierarchy.bases for each in holders):
+            return False
     marks = "|".join(map(re.escape, index.rules.strings.reflection))
     line = readable(document.line(document.line_at(name.offset))[:400])
     scope = next((outer.node for outer in ancestry.ancestors if index.rules.scopes.get(outer.slot) == "function"), None)

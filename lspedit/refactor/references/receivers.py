@@ -72,7 +72,8 @@ class Receivers:
             self._score(use, self._own),
             max((self._score(use, each) for each in self._rivals.values()), default=None),
         )
-        if self._index.name in self._index.rules.conventions.common or symbol.library_definitions():
+        is_odd = use.arguments is not None and symbol.kind == "field"
+        if is_odd or self._index.name in self._index.rules.conventions.common or symbol.library_definitions():
             return own >= 2 and (rival is None or own >= rival)
         if rival is None or own != rival:
             return rival is None or own > rival

@@ -177,7 +177,7 @@ class _Finder:
             return False
         body, fragments = text_of(function) if function else document.text, self._rules.strings.fragments
         line = document.line(document.line_at(site.start))
-        variable = re.match(rb"\s*(\w+)\s*[,)\]]", document.data[site.end : site.end + 80])
+        variable = re.match(rb"\s*(\w+)(?:\.\w+\(\))?\s*[,)\]]", document.data[site.end : site.end + 80])
         sources = re.findall(rb"(?m)^.*\b%s(?:: \w+)? = .*" % variable[1], body.encode()) if variable else []
         is_filtered = self._rules.reflections[site.rule].lists_names or variable
         texts = [line, *sources, *re.findall(rb".*\.starts[wW]ith\(.*", body.encode() if is_filtered else b"")]
@@ -193,7 +193,7 @@ class _Finder:
                 return symbol.is_class if rule.is_stored else None if is_test(path) else True
             return last in self._owners and found(_MODULE, hover)
         if not site.receiver:
-            return True if path in self._near and (rule.owner or rule.is_deep or rule.is_stored) else None
+            return True if path in self._near and (rule.is_deep or "method" not in rule.reaches) else None
         if last in self._owners or not self._owners.isdisjoint(re.findall(r"\w+", hover)):
             return True
         if last in (*self._rules.selves, "this", "__class__"):

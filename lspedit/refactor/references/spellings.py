@@ -39,10 +39,12 @@ class Spellings:
         self._symbol, self._index, self._binders = symbol, symbol.index, binders
         self._words = _WORDS.findall(symbol.index.name) or [symbol.index.name]
         joined = "[-_]?".join(map(re.escape, self._words))
-        self._loose = re.compile(f"{_AT_A_WORD}(?i:{joined}){_TO_A_WORD}".encode())
         self._exact = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(symbol.index.name.encode()))
+        self._loose = re.compile(f"{_AT_A_WORD}(?i:{joined}){_TO_A_WORD}".encode())
+        if symbol.index.name.strip("_") != symbol.index.name:
+            # Without its underscores it is another name.
+            self._loose = self._exact
         self._is_distinctive = len(self._words) > 1 and symbol.is_unique()
-        self._near = {each.path for each in symbol.references}
 
     def unresolved(self) -> Iterator[tuple[Occurrence, Reason]]:
         index, paths = self._index, set(self._index.paths)
@@ -117,7 +119,9 @@ class Spellings:
             kind = "a key in another language"
         else:
             return None
-        is_likely = not is_prose and self._is_likely(place, binder, before, after, is_keyword=kind == "a keyword")
+        is_likely = (not is_prose or before.endswith(("{% ", "{{ "))) and self._is_likely(
+            place, binder, before, after, is_keyword=kind == "a keyword"
+        )
         return Reason(f"{kind} that may name it, for {binder.name}", is_likely)
 
     def _is_likely(self, place: Occurrence, binder: Binder, before: str, after: str, is_keyword: bool) -> bool:
@@ -128,12 +132,12 @@ class Spellings:
             return False
         if is_keyword:
             return self._is_distinctive or (binder.is_certain and self._symbol.is_unique())
-        if not binder.is_certain or (code_rules(place.path) and re.match(r"=[{%]", after)):
+        if not binder.is_certain or (code_rules(place.path) and re.match(r"=($|[{%])", after)):
             return False
         is_whole = not code_rules(place.path) or re.search(_OPENS_A_NAME, before) is not None
-        return is_whole and (
-            self._is_distinctive or (is_exact and (place.path in self._near or self._symbol.is_unique()))
-        )
+        is_at_home = place.path == self._symbol.origin.path or before.endswith(("{% ", "{{ "))
+        is_only_use = not self._symbol.is_used() or (binder.derives_members and self._symbol.is_unique())
+        return is_whole and (self._is_distinctive or (is_exact and (is_at_home or is_only_use)))
 
     def _is_another_parameter(self, keyword: Occurrence) -> bool:
         """Whether a keyword leads to a parameter or a field of its own name."""
@@ -159,7 +163,17 @@ class Spellings:
         definitions = analysis.locate("definition", list({word: None for _, word, _ in words if not word.declares}))
         for place, word, binder in words:
             if not definitions.get(word) and binder.derives_members:
-                yield place, Reason(f"a name that {binder.name} may derive from it", is_likely=word.declares)
+                yield (
+                    place,
+                    Reason(
+                        f"a name that {binder.name} may derive from it",
+                        is_likely=word.declares and self._is_unused(word) and place.end == word.end,
+                    ),
+                )
+
+    def _is_unused(self, definition: Occurrence) -> bool:
+        data = self._index.document(definition.path).data
+        return data.count(data[definition.start : definition.end]) == 1
 
     def _file_names(self, binder: Binder) -> Iterator[tuple[Occurrence, Reason]]:
         for path in listing(self._index.snapshot):

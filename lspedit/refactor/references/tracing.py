@@ -151,6 +151,10 @@ class _UnresolvedCode:
         for each in others:
             if not symbol.references.isdisjoint(symbol.traced_to(each)):
                 symbol.unresolved[each] = Reason("may mean this symbol or another of its name")
+                fellows = (
+                    one for one in symbol.traced_to(each) if one and one.declares and one not in symbol.references
+                )
+                symbol.unresolved |= dict.fromkeys(fellows, Reason("the same code may use this one or the symbol"))
             elif not symbol.definitions[each] and each not in ruled_out and (reason := self._untraced(each)):
                 symbol.unresolved[each] = reason
         symbol.unresolved |= {each: reason for each in self._support.half_typed() if (reason := self._untyped(each))}
@@ -184,7 +188,8 @@ class _UnresolvedCode:
         if last not in owners and callee.endswith(".format"):
             return None
         may_be_filled = symbol.is_parameter or symbol.origin.role == "variable"
-        is_likely = last in owners or (self._is_unique and may_be_filled and last not in ("dict", "update"))
+        is_own = last in owners and last not in self._rules.constructors
+        is_likely = may_be_filled and (is_own or (self._is_unique and last not in ("dict", "update")))
         return Reason("a keyword that the server cannot trace to a parameter", is_likely)
 
     def _untyped(self, each: Occurrence) -> Reason | None:
