@@ -222,6 +222,33 @@ SILENT = {
         "a, b=1",
         "a, c=0, b=1",
     ),
+    "swallowed": ("ty", {"a.py": "def f(wait=1, **more): ...\nf(wait=5)  # broken\n"}, "(wait=1", "(limit=1"),
+    "no longer run": (
+        "ty",
+        {"a.py": "def f(): ...\nf()  # broken\nasync def g():\n    await f()  # ok\n"},
+        "def f",
+        "async def f",
+    ),
+    "lazy": (
+        "ty",
+        {"a.py": "from typing import Iterator\ndef f() -> list: ...\nx = f()  # unknown\ny = list(f())  # ok\n"},
+        "> list",
+        "> Iterator",
+    ),
+    "a field put in between": (
+        "ty",
+        {
+            "a.py": "from dataclasses import dataclass\n@dataclass\nclass A:\n    a: int\n    b: int = 1\nA(1, 2)  # broken\n"
+        },
+        "    b:",
+        "    c: int = 0\n    b:",
+    ),
+    "a callback that takes more": (
+        "tsc",
+        {"a.ts": "function f(s: string) {}\n['1'].map(f); // unknown\n", "tsconfig.json": "{}"},
+        "s: string",
+        "s: string, radix = 10",
+    ),
     "taken out": ("ty", {"a.py": "def f(a=0, b=1): ...\nf(5)  # broken\n"}, "a=0, ", ""),
     "swapped in TypeScript": (
         "tsc",

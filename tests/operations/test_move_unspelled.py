@@ -17,8 +17,8 @@ ASKED = {
     "a directive": (GO_PAGE | {"a.go": "package m\n//go:embed static/a.txt\n"}, {"static/a.txt": "a.txt"}, "a.go:2"),
     "an embedded folder": (GO_PAGE | {"a.go": "package m\n//go:embed static\n"}, {"static/a.txt": "a.txt"}, "a.go:2"),
     "a path with a hole": (
-        {"locales/de.json": "{}\n", "a.js": "load(`./locales/${language}.json`)\n"},
-        {"locales/de.json": "de.json"},
+        {"words/de.json": "{}\n", "a.js": "load(`./words/${language}.json`)\n"},
+        {"words/de.json": "de.json"},
         "a.js:1",
     ),
     "a computed import": (
@@ -31,6 +31,34 @@ ASKED = {
     "a name of its package": ({"p/a.py": "X = 1\n", "p/__init__.py": "log = 1\n"}, {"p/a.py": "p/log.py"}, "p/a.py:1"),
     "a test that stops being one": ({"test_a.py": "X = 1\n"}, {"test_a.py": "checks.py"}, "test_a.py:1"),
     "fixtures": ({"conftest.py": "X = 1\n"}, {"conftest.py": "unit/conftest.py"}, "conftest.py:1"),
+    "a stem": ({"d/demo.json": "{}", "m.py": "load('demo')\n"}, {"d/demo.json": "d/sample.json"}, "m.py:1"),
+    "a listed folder": ({"db/1.sql": "a;", "m.py": "listdir('db')\n"}, {"db/1.sql": "db/z.sql"}, "m.py:1"),
+    "a template": ({"templates/404.html": "a"}, {"templates/404.html": "templates/a/404.html"}, "templates/404.html:1"),
+    "a test that leaves its fixtures": (
+        {"a/conftest.py": "X = 1\n", "a/test_a.py": "X = 1\n"},
+        {"a/test_a.py": "b/test_a.py"},
+        "a/test_a.py:1",
+    ),
+    "a package that acts when it is imported": (
+        {"p/__init__.py": "setup()\n", "p/a.py": "X = 1\n"},
+        {"p/a.py": "a.py"},
+        "p/__init__.py:1",
+    ),
+    "a logger": (
+        {"p/a.py": "log = getLogger(__name__)\n", "p/b.py": "getLogger('p')\n"},
+        {"p/a.py": "q/a.py"},
+        "p/a.py:1",
+    ),
+    "a name in a regular expression": (
+        {"p/a.py": "X = 1\n", "m.py": "match(r'<p\\.a\\.X')\n"},
+        {"p/a.py": "p/b.py"},
+        "m.py:1",
+    ),
+    "the order of start-up": (
+        {"a.go": "package m\nfunc init() {}\n", "b.go": "package m\nfunc init() {}\n"},
+        {"a.go": "c.go"},
+        "a.go:1",
+    ),
     "a platform's suffix": ({"a.go": "package m\n"}, {"a.go": "a_windows.go"}, "a.go:1"),
 }
 

@@ -35,7 +35,7 @@ def test_a_wrapper_is_not_taken_for_what_it_wraps(project):
 
 def test_a_union_is_asked_about_and_listing_the_other_definition_renames_both(project):
     project["a.py"] = TWO_CLASSES + "def f(x: A | B):\n    x.ping()\n"
-    assert places(project.refused("incomplete", "rename", **PING).unresolved) == {"a.py:7"}
+    assert places(project.refused("incomplete", "rename", **PING).unresolved) == {"a.py:4", "a.py:7"}
     result = project.workspace.rename(**PING, unresolved=["a.py:4"])
     assert "ping" not in project["a.py"]
     assert not result.unresolved

@@ -21,6 +21,9 @@ from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.diff import Renumbering
 
+_LAZY = re.compile(r"Iterator|Iterable|Generator")
+_CONSUMED = re.compile(r"(\b(in|of|from) |\b(list|tuple|set|sorted|sum|any|all|join)\(|\.\.\.)[\w.]*$")
+
 
 class Passed(NamedTuple):
     """What one function's callers pass to it, in one state of the workspace."""
@@ -48,6 +51,8 @@ def misdirected_uses(old: Passed, new: Passed, moved: Renumbering) -> Iterator[t
             if len(old_calls) != len(calls):
                 same = [each for each in old_calls if moved(each.path, each.line) == (path, call.line)]
             before, now = {pair for each in same for pair in old.calls[each]}, new.calls[call]
+            if lost := {name for _, name in now & before if name in old.parameters and name not in new.parameters}:
+                yield call, Judgement("broken", f"`{min(lost)}` is no longer a parameter of its own")
             for text, name in sorted(now - before):
                 was = min((name for old_text, name in before - now if old_text == text), default=None)
                 if was and (was in new.parameters or name in old.parameters):
@@ -78,6 +83,18 @@ def unawaited_calls(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurr
             )
         elif not is_async and usage.symbol.index.rules.complete_scopes and (is_awaited or ancestry.callee()):
             yield use, Judgement("broken" if is_awaited else "unknown", "it is no longer `async`")
+
+
+def changed_results(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurrence, Judgement]]:
+    """What no checker follows: a lazy result is always true and is read once, and a longer tuple does not unpack."""
+    is_lazy_now = _LAZY.search(new[-1].result) and not _LAZY.search(old[-1].result)
+    is_resized = "NamedTuple" in new[-1].head and len(old[-1].parameter_names) != len(new[-1].parameter_names)
+    for usage in new if is_lazy_now or is_resized else ():
+        for use in usage.uses:
+            if is_resized:
+                yield use, Judgement("unknown", "code that unpacks this tuple cannot be seen")
+            elif use.arguments and not _CONSUMED.search(usage.symbol.index.around(use)[0]):
+                yield use, Judgement("unknown", "its result is an iterator now")
 
 
 def relatives_of(symbol: Symbol) -> list[Occurrence]:

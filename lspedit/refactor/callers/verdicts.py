@@ -126,6 +126,14 @@ class Usage:
         return self._index.ancestry(self._definition).ancestors[-1].node
 
     @property
+    def result(self) -> str:
+        return text_of(self._node.child_by_field_name("return_type"))
+
+    @property
+    def head(self) -> str:
+        return text_of(self._node).partition("\n")[0]
+
+    @property
     def is_async(self) -> bool:
         function = self._node.child_by_field_name("value") or self._node
         return any(child.type == "async" or text_of(child) == "async" for child in function.children[:3])

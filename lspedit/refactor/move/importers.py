@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import partial
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -17,7 +18,7 @@ from lspedit.pipeline.reports import move_back
 from lspedit.refactor.analysis import open_session, settled_change
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules, named_references, path_references
-from lspedit.refactor.move.unspelled import conventional_references, pattern_references
+from lspedit.refactor.move.unspelled import conventional_references, loose_references, pattern_references
 from lspedit.refactor.registry import SUPPORTS
 from lspedit.refactor.unresolved import UnresolvedQuestion, Wording
 from lspedit.results import Place, Refusal
@@ -48,6 +49,9 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
         *pattern_references(move),
         *conventional_references(move),
     ]
+    used = (each for each in found if each.certainty != "mention")
+    named = {basename(readable(move.document(each.path).data[each.start : each.end])) for each in used}
+    found += loose_references(move, named)
     if asks_servers:
         found = _with_server_edits(edited, move, found)
     hidden = withheld(call.snapshot, {each.path for each in found} - {file.path for file in change.files})

@@ -17,6 +17,7 @@ _HOLE = rb"\$?\{[^{}\s]*\}|%s|\$\w+"
 _PATTERN = re.compile(rb"(?<![\w./@~*-])(?:[\w./@~*-]|%b){1,300}+" % _HOLE)
 _OPEN_END = re.compile(rb"""["'] *[+.] """)
 _FOLDER_DIRECTIVE = re.compile(rb"(?m)^//go:embed .*")
+_LOADED_FOLDERS = re.compile(r"(^|/)(templates|static|public|fixtures|locales?|migrations|\.github)/")
 _ONLY_FILTERS = re.compile(r"(^|/)\.[\w-]*(ignore|attributes|editorconfig)$")
 
 
@@ -82,6 +83,34 @@ def conventional_references(move: Relocation) -> Iterator[Reference]:
                 )
         if rules.runs_in_order and (overtaken := _overtaken(move, old, rules.runs_in_order)):
             yield Reference(old, 0, 0, None, "unresolved", f"its start-up code would change places with {overtaken}'s")
+
+
+def loose_references(move: Relocation, named: Set[str]) -> Iterator[Reference]:
+    """A data file whose name is not among those `named` anywhere may be loaded by its stem, or with its folder."""
+    for old in move.moved:
+        folder, name = posixpath.split(old)
+        if _is_code(old) or move.is_prose(old, 0) or name in named:
+            continue
+        stem, new_stem = name.partition(".")[0], posixpath.basename(move.moved[old]).partition(".")[0]
+        found = list(_whole_words(move, stem, new_stem, f"may stand for {old}")) if stem != new_stem else []
+        is_carried = _LOADED_FOLDERS.split(old)[-2:] == _LOADED_FOLDERS.split(move.moved[old])[-2:]
+        found += _whole_words(move, posixpath.basename(folder), None, f"may load the files of {folder}")
+        if _LOADED_FOLDERS.search(old) and not (found or is_carried):
+            found.append(Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path"))
+        yield from found
+
+
+def _is_code(path: str) -> bool:
+    return (language := language_for(path)) is not None and language.is_code
+
+
+def _whole_words(move: Relocation, word: str, new: str | None, reason: str) -> Iterator[Reference]:
+    """Where code has a word as a whole string, or as the end of a path in one."""
+    quoted = re.compile(rb"""["'](?:[\w./-]*/)?(%b)/?["']""" % re.escape(word.encode()))
+    for path in filter(_is_code, move.files_with([word]) if word else ()):
+        for found in quoted.finditer(move.document(path).data):
+            if not move.is_prose(path, found.start()):
+                yield Reference(path, *found.span(1), new, "unresolved", reason)
 
 
 def _above(path: str, name: str, files: Set[str]) -> set[str]:

@@ -14,6 +14,7 @@ _COMPUTED_IMPORT = re.compile(
     rb"""\b(?:import_module|__import__|iter_modules|walk_packages)\((?!\s*["'][\w.]+["']\s*[,)])[^\n]*"""
 )
 _OWN_LOGGER = re.compile(rb"get_?[lL]ogger\(__name__")
+_EFFECT = re.compile(rb"(?m)^(?!__all__)\w+(?:\(|[.[][^=\n]*(?:\(| = ))")
 _OWN_PACKAGE = re.compile(rb"""__(name|package|path)__|["']\.""")
 
 
@@ -102,3 +103,16 @@ def _has_logger(modules: ModuleMove, package: str) -> bool:
     return any(
         named.search(move.document(path).data) for path in move.files_with([name]) if not path.endswith((".md", ".rst"))
     )
+
+
+def skipped_packages(modules: ModuleMove) -> Iterator[Reference]:
+    """Importing a module runs the `__init__` of each package above it."""
+    for old, new in modules.moved.items():
+        for package in modules.before.upward(dirname(old)):
+            own = modules.file_of(package) if package in modules.before.packages else None
+            effect = (
+                own and not is_within(new, modules.final(package)) and _EFFECT.search(modules.move.document(own).data)
+            )
+            if own and effect:
+                reason = f"would no longer run when `{basename(old)}` is imported"
+                yield Reference(own, *effect.span(), None, "unresolved", reason)

@@ -17,7 +17,7 @@ from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.python.dependencies import dependencies_look_up, dependencies_may_have
 from lspedit.refactor.python.import_updates import ImportUpdater
 from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
-from lspedit.refactor.python.move_hazards import computed_imports, hidden_names, orphaned_loggers
+from lspedit.refactor.python.move_hazards import computed_imports, hidden_names, orphaned_loggers, skipped_packages
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
@@ -226,6 +226,17 @@ class PythonSupport(LanguageSupport):
                 yield other, Reason("a member that may be found by this class's name", is_likely=False)
             elif other.binding and other.binding.reach == "global" and self._wraps_symbol(other):
                 yield other, Reason("publishes it again under the same name")
+            elif other.binding and other.binding.reach == "global" and self._takes_all_of(other, self.symbol.origin):
+                yield other, Reason("one of the two replaces the other, after a star import", is_likely=False)
+
+    def _takes_all_of(self, one: Occurrence, other: Occurrence) -> bool:
+        """Whether either's module has a star import of the other's."""
+        return any(
+            statement.source and statement.source.parts[-1:] == (self.index.module_name(source.path),)
+            for importer, source in ((one, other), (other, one))
+            for statement in statements_in(importer.path, self.index.document(importer.path))
+            if [item.name for item in statement.items] == ["*"]
+        )
 
     def _declared_readers(self, others: list[Occurrence]) -> Iterator[tuple[Occurrence, Reason]]:
         """A schema or a form reads, from any object, the attribute that has the name of each of its own fields."""
@@ -349,6 +360,7 @@ class PythonSupport(LanguageSupport):
         yield from hidden_names(modules)
         yield from computed_imports(modules)
         yield from orphaned_loggers(modules)
+        yield from skipped_packages(modules)
         for old, new in move.moved.items():
             rival = location_of(new) + (".py" if new.endswith("/__init__.py") else "/__init__.py")
             if new.endswith(".py") and rival in move.after:

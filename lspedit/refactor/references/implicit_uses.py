@@ -11,7 +11,7 @@ from lspedit.refactor.model.source_scan import scan
 from lspedit.refactor.model.symbol import Reason, Symbol, is_outside
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import text_of
-from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, find_occurrences
 from lspedit.syntax.names.rules import Rules, begins, found
 from lspedit.text.document import Document, readable
 
@@ -43,7 +43,8 @@ def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, R
     for declaration in symbol.declarations():
         if reason := _convention(symbol, declaration, new_name):
             yield declaration, Reason(reason)
-    yield from _injections(symbol)
+    yield from _injections(symbol, new_name)
+    yield from _new_ties(symbol, new_name)
     yield from support_for(symbol).other_spellings()
     if symbol.index.rules.strings.fragments:
         yield from _built(symbol, new_name)
@@ -116,7 +117,7 @@ def _is_lost(pattern: str, name: str, new_name: str) -> bool:
     return re.fullmatch(pattern, name) is not None and not is_open
 
 
-def _injections(symbol: Symbol) -> Iterator[tuple[Occurrence, Reason]]:
+def _injections(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     """The parameters that a test runner fills with a fixture of their name."""
     index = symbol.index
     definitions = (each for each in symbol.declarations() if each.role == "definition")
@@ -125,6 +126,39 @@ def _injections(symbol: Symbol) -> Iterator[tuple[Occurrence, Reason]]:
         for each in index.code:
             if each.role == "parameter" and (is_test(each.path) or each.path == symbol.origin.path):
                 yield each, Reason("a parameter that may be filled with this fixture")
+        for each in NameIndex(index.snapshot, index.rules, new_name).code:
+            if each.role == "parameter" and is_test(each.path):
+                yield _spot(each), Reason("a parameter that the renamed fixture would fill", is_renamable=False)
+
+
+def _new_ties(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
+    """Code that would reach a method by its new name, through a relation that no declaration shows."""
+    index = symbol.index
+    if symbol.kind != "method":
+        return
+    if index.rules.structural:
+        # Any interface value may be asked whether it has one more method.
+        for each in NameIndex(index.snapshot, index.rules, new_name).code:
+            if each.role == "member" and b".(" in index.document(each.path).data:
+                yield _spot(each), Reason("a type assertion may now find this method", False, is_renamable=False)
+        return
+    for each in NameIndex(index.snapshot, index.rules, new_name).code:
+        if each.declares and each.binding and each.binding.reach == "member" and _is_in_mixin_factory(index, each):
+            yield _spot(each), Reason("its class takes any base, and may now override this", False, is_renamable=False)
+
+
+def _is_in_mixin_factory(index: NameIndex, member: Occurrence) -> bool:
+    """As in `Base => class extends Base {}`."""
+    ancestry = index.ancestry(member)
+    holder = next((each.node for each in reversed(ancestry.ancestors) if each.slot.endswith(".body")), None)
+    bases = (text_of(each) for each in holder.children if each.type in index.rules.nodes.heritage) if holder else ()
+    names = {word for base in bases for word in re.findall(r"\w+", base)}
+    same = (each for name in names for each in find_occurrences(member.path, index.document(member.path), name))
+    return any(each.role == "parameter" for each in same)
+
+
+def _spot(each: Occurrence) -> Occurrence:
+    return Occurrence(each.path, each.start, each.start, each.line, "string")
 
 
 def _built(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:

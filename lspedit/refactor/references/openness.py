@@ -7,24 +7,22 @@ come from outside the project, so that no search could find it, the binder's own
 
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from tree_sitter import Node
 
 from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
-from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
+from lspedit.refactor.model.name_index import NameIndex, is_test
 from lspedit.refactor.model.symbol import Hierarchy, Reason, Symbol, is_outside
+from lspedit.refactor.references.escapes import Escapes
+from lspedit.refactor.references.flow import Flow
 from lspedit.refactor.references.reflection import Reached, inspections, reached_by_reflection
-from lspedit.refactor.references.target import target_at
-from lspedit.refactor.references.tracing import Tracer
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import decorators_of, text_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
 from lspedit.syntax.names.rules import found
 from lspedit.text.document import readable
-
-_Source = Literal["standard", "library", "project"]
 
 
 class Binder(NamedTuple):
@@ -67,27 +65,17 @@ class _Binders:
     def __init__(self, symbol: Symbol) -> None:
         self._symbol, self._index, self._analysis = symbol, symbol.index, symbol.analysis
         self._rules, self._conventions = symbol.index.rules, symbol.index.rules.conventions
+        self._flow = Flow(symbol)
 
     def _declared(self, name: str, does: str) -> Binder:
         return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")), is_certain=True)
 
-    def _source_of(self, path: str, end: int) -> tuple[_Source, str]:
-        """Where the name that ends at an offset is defined and, if in the project, the text of its definition."""
-        if not self._analysis.offers("definition"):
-            return "standard", ""
-        self._analysis.show([path])
-        (locations,) = self._analysis.locations("definition", [(path, end - 1)])
-        if own := [each for each in locations if not each.is_outside and code_rules(each.path)]:
-            ancestors = ancestry_at(own[0].path, self._analysis.document(own[0].path), own[0].start).ancestors
-            return "project", text_of(ancestors[-1].node) if ancestors else ""
-        is_standard = locations and all(found(self._conventions.standard_library, each.path) for each in locations)
-        return "standard" if is_standard else "library", ""
-
-    def _decorating(self, path: str, definition: Node) -> Iterator[tuple[str, _Source, str]]:
+    def _decorating(self, path: str, definition: Node) -> Iterator[tuple[str, str, str]]:
         for name, node in decorators_of(definition).items():
             if not (found(self._conventions.transparent, name) or found(self._conventions.plain_decorators, name)):
                 end = node.start_byte + (node.text or b"").index(name.encode()) + len(name.encode())
-                yield f"`@{name}`", *self._source_of(path, end)
+                source = self._flow.source_of(path, end)
+                yield f"`@{name}`", source.kind, source.text
 
     def decorators(self) -> Iterator[Binder]:
         for each in self._symbol.declarations():
@@ -131,8 +119,31 @@ class _Binders:
             yield declared if is_for_library else Binder(name, is_loose=False)
         elif self._may_be_a_hook():
             yield self._declared("a library that spells this name", "may look for it")._replace(is_loose=False)
+        elif not self._index.name.startswith("_") and (reader := self._reader_of_class((origin.path, origin.owner))):
+            yield self._declared(reader, "may find it by this name")._replace(is_loose=symbol.kind == "field")
+        if symbol.kind == "field" and (namer := Escapes(symbol, self._flow).maker_that_names_it()):
+            yield self._declared(namer, "may make use of this name")
         if symbol.kind == "field" and origin.role == "variable":
-            yield from self._unpacking(self._uses_of_class((origin.path, origin.owner)))
+            yield from self._unpacking(self._flow.uses_of_class((origin.path, origin.owner)))
+
+    def _reader_of_class(self, place: FileOffset) -> str | None:
+        if reader := Escapes(self._symbol, self._flow).reader_of_class(place):
+            return reader
+        if self._symbol.kind != "field" or self._symbol.origin.role != "variable":
+            return None
+        # A library that takes a class's or a function's annotations also reads the fields of the types in them.
+        for use in filter(self._flow.is_type, self._flow.uses_of_class(place)):
+            holders = (each.node for each in reversed(self._index.ancestry(use).ancestors))
+            holder = next((node for node in holders if node.child_by_field_name("body")), None)
+            if holder and (name := holder.child_by_field_name("name")) and not is_test(use.path):
+                libraries = (name for name, source, _ in self._decorating(use.path, holder) if source == "library")
+                if "class" in holder.type:
+                    libraries = (
+                        each for each in self._class_binders(use.path, name.start_byte, Hierarchy(self._analysis))
+                    )
+                if library := next(libraries, None):
+                    return f"`{text_of(name)}`, through {library},"
+        return None
 
     def _may_be_a_hook(self) -> bool:
         """Nothing in the project uses it, and a library that the project imports asks objects for that name."""
@@ -146,6 +157,8 @@ class _Binders:
             yield self._declared("a tool that loads this file", "may read it by this name")
         elif origin.role == "variable" and (maker := self._entry_point_made_by()):
             yield self._declared(f"the library of `{maker}`", "may load this module and read it by this name")
+        if taker := Escapes(symbol, self._flow).reader_of_module():
+            yield self._declared(taker, "gets the whole module, and may find it by this name")._replace(is_loose=False)
         if symbol.is_class and self._rules.nodes.heritage:
             hierarchy = Hierarchy(self._analysis)
             name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
@@ -162,9 +175,8 @@ class _Binders:
                 yield Binder(name, is_loose=False)
             if any(found(keyed, text) for place, text in bases.items() if not is_outside(place)):
                 yield self._declared("code in its class or a base", "makes a key or another name of this name")
-        passed = self._passed_on(list(symbol.references)) if origin.role == "definition" else []
-        for _, callee, source, text in passed:
-            if source == "library" or found(keyed, text):
+        for _, callee, source in self._flow.takers(symbol.references if origin.role == "definition" else ()):
+            if source.kind == "library" or found(keyed, source.text):
                 yield Binder(f"`{callee}`", is_loose=not is_test(origin.path))
         if origin.role == "definition" and any(found(keyed, text) for text in texts):
             yield Binder("code that reads the names of definitions", is_loose=symbol.is_class)
@@ -181,49 +193,11 @@ class _Binders:
         if any(imported.search(index.document(path).data) for path in others if not is_test(path)):
             return None
         end = origin.end + len(made[0].encode()) - 1
-        return made[1] if self._source_of(origin.path, end)[0] == "library" else None
+        return made[1] if self._flow.source_of(origin.path, end).kind == "library" else None
 
     def _class_text(self, hierarchy: Hierarchy, place: FileOffset) -> str:
         text = hierarchy.class_at(place)
         return readable(self._analysis.document(place[0]).data[text.start : text.end]) if text else ""
-
-    def _passed_on(self, uses: list[Occurrence]) -> Iterator[tuple[Occurrence, str, _Source, str]]:
-        """The calls that get a definition itself as an argument, each callee once."""
-        known = set()
-        for each in uses:
-            if each.role in ("name", "member") and each.arguments is None and not is_test(each.path):
-                ancestry = self._index.ancestry(each)
-                callee = next(ancestry.callees(), None)
-                is_whole = self._index.around(each)[1].lstrip()[:1] in ("", ",", ")", "]", "}")
-                if callee and is_whole and text_of(callee) not in known:
-                    known.add(text_of(callee))
-                    yield each, text_of(callee), *self._source_of(each.path, callee.end_byte)
-
-    def _uses_at(self, path: str, offset: int) -> list[Occurrence]:
-        """What is, or may be, a use of the definition whose name stands there."""
-        if (target := target_at(path, self._index.document(path), offset)) is None:
-            return []
-        traced = Tracer(target.name_index(self._index.snapshot), self._analysis, [target.occurrence]).symbol
-        return in_text_order(each for each in {*traced.references, *traced.unresolved} if not each.declares)
-
-    def _uses_of_function(self, function: Node) -> list[Occurrence]:
-        name = function.child_by_field_name("name")
-        return self._uses_at(self._symbol.origin.path, name.start_byte) if name else []
-
-    def _uses_of_class(self, place: FileOffset) -> list[Occurrence]:
-        hierarchy = Hierarchy(self._analysis)
-        hierarchy.add([place])
-        return [use for heir in sorted(hierarchy.descendants) if not is_outside(heir) for use in self._uses_at(*heir)]
-
-    def _is_taken_as_value(self, use: Occurrence) -> bool:
-        """Not as a type, a base, or the owner of a member."""
-        if use.role not in ("name", "member") or use.arguments or self._index.around(use)[1].startswith("."):
-            return False
-        ancestry = self._index.ancestry(use)
-        is_type = any(
-            each.node.type == "type" or each.slot.endswith(".superclasses") for each in ancestry.ancestors[-4:]
-        )
-        return not (is_type or ancestry.callee() in ("isinstance", "issubclass", "super"))
 
     def of_parameter(self) -> Iterator[Binder]:
         symbol, origin = self._symbol, self._symbol.origin
@@ -242,14 +216,16 @@ class _Binders:
             elif source == "project":
                 yield Binder(decorator, is_loose=False)
         is_constructor = owner is not None and name in self._rules.constructors
-        named = (origin.path, origin.owner) if origin.owner and is_constructor else None
-        uses = self._uses_of_class(named) if named else self._uses_of_function(function)
-        takers = list(self._passed_on(uses))
-        for use, callee, source, _ in takers:
+        if origin.owner is not None and is_constructor:
+            uses = self._flow.uses_of_class((origin.path, origin.owner))
+        else:
+            uses = self._flow.uses_at(origin.path, (function.child_by_field_name("name") or function).start_byte)
+        takers = list(self._flow.takers(uses))
+        for use, callee, (source, _, _) in takers:
             reason = Reason(f"`{callee}` may call the function with this keyword", is_renamable=False)
             place = Occurrence(use.path, use.start, use.start, use.line, "string")
             yield Binder(f"`{callee}`", (place, reason) if source == "library" else None, is_loose=source == "library")
-        is_value = bool(takers or decorators) or any(map(self._is_taken_as_value, uses))
+        is_value = bool(takers or decorators) or any(map(self._flow.is_taken_as_value, uses))
         if is_value:
             yield Binder("a call of the function under another name", is_loose=False)
         yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
@@ -337,8 +313,8 @@ class _Binders:
         """Outside code that gets the untyped object around a key, and whose own members may all be optional."""
         ancestors = self._index.ancestry(key).ancestors
         holder = next(filter(None, (each.node.child_by_field_name("name") for each in ancestors[:-1][::-1])), None)
-        uses = self._uses_at(key.path, holder.start_byte) if holder else []
-        takers = (callee for _, callee, source, _ in self._passed_on(uses) if source != "project")
+        uses = self._flow.uses_at(key.path, holder.start_byte) if holder else []
+        takers = (each.callee for each in self._flow.takers(uses) if each.source.kind != "project")
         if taker := next((each for each in takers if not found(self._rules.strings.inert, each)), None):
             return f"`{taker}`"
         return None if self._symbol.is_used() else "whatever gets its object"

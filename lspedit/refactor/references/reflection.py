@@ -190,7 +190,7 @@ class _Finder:
         symbol, rule, last = self._symbol, self._rules.reflections[site.rule], site.receiver.rpartition(".")[2]
         if symbol.reach == "global":
             if not site.receiver:
-                return symbol.is_class if rule.is_stored else None if is_test(path) else True
+                return self._is_type if rule.is_stored else None if is_test(path) else True
             return last in self._owners and found(_MODULE, hover)
         if not site.receiver:
             return True if path in self._near and (rule.is_deep or "method" not in rule.reaches) else None
@@ -204,6 +204,10 @@ class _Finder:
         if rule.is_deep and any(map(self._holds_an_owner, set(re.findall(r"\b[A-Z]\w+", hover)))):
             return True
         return None if _ANY_TYPE.search(hover) or (rule.is_deep and path in self._near and "{" in hover) else False
+
+    @property
+    def _is_type(self) -> bool:
+        return self._symbol.is_class or self._index.ancestry(self._symbol.origin).ancestors[-1].node.type == "type_spec"
 
     def _holds_an_owner(self, name: str) -> bool:
         """Whether a type is declared beside one of the owners, as it is if one of its members is of that type."""

@@ -48,7 +48,7 @@ class TextClassifier:
         self._is_member = symbol.reach == "member"
         self._qualifiers = symbol.module_names() | symbol.class_names()
         self._is_unique = symbol.is_unique()
-        is_compound = re.search("[a-z0-9][_A-Z]", symbol.index.name) is not None
+        is_compound = re.search("[a-z0-9][_A-Z]|^_", symbol.index.name) is not None
         self._is_distinctive = symbol.is_class or (is_compound and self._is_unique)
         self._in_template = Reason("a template uses this name", self._is_unique)
 

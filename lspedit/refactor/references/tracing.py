@@ -189,6 +189,8 @@ class _UnresolvedCode:
             return None
         may_be_filled = symbol.is_parameter or symbol.origin.role == "variable"
         is_own = last in owners and last not in self._rules.constructors
+        if is_own and symbol.is_parameter and symbol.origin.owner is None and "." in callee:
+            return Reason("a keyword of a call that may be the function's", callee.split(".")[-2] in self._modules)
         is_likely = may_be_filled and (is_own or (self._is_unique and last not in ("dict", "update")))
         return Reason("a keyword that the server cannot trace to a parameter", is_likely)
 

@@ -31,7 +31,7 @@ from lspedit.refactor.rename.rename_check import check_rename
 from lspedit.refactor.unresolved import FileLine, UnresolvedQuestion, Wording
 from lspedit.results import Code, Guard, Place, Refusal
 from lspedit.syntax.languages import language_for
-from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.occurrences import TEXT, Occurrence
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document, Edit
 from lspedit.text.wording import abridged
@@ -202,6 +202,13 @@ class _Renamer:
         by_line = (
             _by_line(self._mentions) | _by_line(symbol.references) | _by_line(symbol.other_definitions()) | renamable
         )
+        if answer != "rename":
+            # Beside a likely use, a text that only may spell the name is not what the row stood for.
+            for line, found in renamable.items():
+                if any(symbol.unresolved[each].is_likely for each in found):
+                    by_line[line] = [
+                        each for each in found if symbol.unresolved[each].is_likely or each.role not in TEXT
+                    ]
         return [each for line in sorted(question.chosen(self._call, answer, by_line)) for each in by_line[line]]
 
     def _classify_texts(self) -> None:

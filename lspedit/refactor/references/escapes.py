@@ -1,0 +1,92 @@
+"""Finds outside code that is handed the class, object or module which holds a symbol, and may look the symbol up.
+
+connection.create_aggregate("total", 1, Total)    sqlite calls `Total.step`, which nothing in the project does
+"""
+
+import re
+from collections.abc import Iterator
+
+from lspedit.refactor.analysis import FileOffset
+from lspedit.refactor.model.name_index import NameIndex
+from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.flow import Flow, Taker
+from lspedit.refactor.registry import support_for
+from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.rules import found
+
+# The modules of the standard library that take any object and look at no member of its own.
+_INDIFFERENT = re.compile(
+    r"/(builtins|typing\w*|logging|copy|weakref|functools|abc|warnings|dataclasses|_?collections\w*)\b[^/]*(/__init__\.pyi?)?$"
+)
+_MADE_BY = re.compile(r"(?::[^=]+)?\s*=\s*([\w.]+)(?:\[.*\])?\(")
+
+
+class Escapes:
+    def __init__(self, symbol: Symbol, flow: Flow) -> None:
+        self._symbol, self._index, self._flow = symbol, symbol.index, flow
+
+    def _outside(self, takers: Iterator[Taker]) -> Iterator[Taker]:
+        # A lookup is told the name in a string, which is found by itself.
+        inert = "|".join(filter(None, (self._index.rules.strings.inert, self._index.rules.strings.lookups)))
+        return (
+            each
+            for each in takers
+            if each.source.kind != "project"
+            and not (found(inert, each.callee) or _INDIFFERENT.search(each.source.path))
+        )
+
+    def reader_of_class(self, place: FileOffset) -> str | None:
+        symbol, own = self._symbol, self._symbol.hierarchy.class_at(place)
+        if own is None:
+            return None
+        if "TypedDict" in own.bases:
+            return "whatever gets the dictionary"
+        if "__getattr__" in own.members and not (symbol.is_unique() and symbol.is_used()):
+            return "`__getattr__` takes over the old name, so any caller"
+        uses = self._flow.uses_of_class(place)
+        is_declared_field = symbol.kind == "field" and symbol.origin.role == "variable"
+        objects = [*self._flow.instances(uses), *self._flow.own_receivers(place, own.end)]
+        for taker in self._outside(self._flow.takers([*uses, *objects], with_results=True)):
+            is_read_whole = is_declared_field and taker.source.kind == "library"
+            if is_read_whole or self._may_spell(taker):
+                return f"`{taker.callee}`"
+        return None
+
+    def _may_spell(self, taker: Taker) -> bool:
+        """A member that the project uses itself is a hook only if the taker's own file has its name."""
+        symbol, name = self._symbol, re.escape(self._index.name).encode()
+        text = symbol.analysis.document(taker.source.path).data if taker.source.path else b""
+        if re.search(rb"""(?:def |(?<!self)\.|attr\(\w+, ["']|\n +)%b\b""" % name, text):
+            return True
+        if symbol.is_used():
+            return False
+        return (
+            taker.source.kind == "standard" or not text or support_for(symbol).is_sought_by_library(as_attribute=True)
+        )
+
+    def maker_that_names_it(self) -> str | None:
+        """A value in a class's body is told its name if it is a descriptor, as a library's column or setting is."""
+        origin = self._symbol.origin
+        if origin.role != "variable" or not (made := _MADE_BY.match(self._index.around(origin)[1])):
+            return None
+        source = self._flow.source_of(origin.path, origin.end + len(made.string[: made.end(1)].encode()))
+        return f"`{made[1]}`" if source.kind == "library" or "__set_name__" in source.text else None
+
+    def reader_of_module(self) -> str | None:
+        origin = self._symbol.origin
+        if self._index.name.startswith("_") or not self._index.rules.nodes.heritage:
+            return None
+        module = self._index.module_name(origin.path)
+        index = NameIndex(self._index.snapshot, self._index.rules, module)
+        imported = {each.path for each in index.code if _imports_module(index, each)}
+        uses = (each for each in index.code if each.path in imported and each.role == "name" and not each.arguments)
+        takers = self._outside(self._flow.takers(each for each in uses if not _is_variable(index, each)))
+        return next((f"`{each.callee}`" for each in takers), None)
+
+
+def _imports_module(index: NameIndex, each: Occurrence) -> bool:
+    return each.role == "import" or index.around(each)[0].endswith("* as ")
+
+
+def _is_variable(index: NameIndex, use: Occurrence) -> bool:
+    return any(each.declares for each in index.binders(use) if not _imports_module(index, each))
