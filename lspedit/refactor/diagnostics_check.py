@@ -11,6 +11,8 @@ from lspedit.results import Problem
 from lspedit.text.change import Change
 from lspedit.text.diff import forward
 
+_RELATIVE_IMPORT = re.compile(r"resolve imported module `(\.+)([\w.]*)`")
+
 
 class DiagnosticsCheck:
     """Make it while the server holds the old texts, `show` it the change, and then ask for the `problems`."""
@@ -39,7 +41,16 @@ class DiagnosticsCheck:
             Problem(path, each.line, message=each.message)
             for path, each in sorted(self._new(), key=lambda pair: (pair[0], pair[1].line))
             if (each.is_error or about.search(each.message)) and not about_draft.search(each.message)
+            if not self._is_sound_import_of_draft(path, each)
         ]
+
+    def _is_sound_import_of_draft(self, path: str, diagnostic: Diagnostic) -> bool:
+        """Nor can such a server tell which package a new file is in, so it follows none of its relative imports."""
+        snapshot, relative = self._analysis.snapshot, _RELATIVE_IMPORT.search(diagnostic.message)
+        if not relative or os.path.exists(snapshot.root.absolute(path)):
+            return False
+        module = os.path.normpath(os.path.join(path, *[".."] * len(relative[1]), *relative[2].split(".")))
+        return any(snapshot.document(os.path.normpath(module + end)) for end in (".py", "/__init__.py"))
 
     def _new(self) -> Iterator[tuple[str, Diagnostic]]:
         moved = forward(self._change)

@@ -238,7 +238,8 @@ SILENT = {
     "a field put in between": (
         "ty",
         {
-            "a.py": "from dataclasses import dataclass\n@dataclass\nclass A:\n    a: int\n    b: int = 1\nA(1, 2)  # broken\n"
+            "a.py": "import dataclasses as d\n@d.dataclass\nclass A:\n    a: int\n    b: int = 1\n",
+            "m.py": "from a import A\nA(1, 2)  # broken\n",
         },
         "    b:",
         "    c: int = 0\n    b:",
@@ -248,6 +249,12 @@ SILENT = {
         {"a.ts": "function f(s: string) {}\n['1'].map(f); // unknown\n", "tsconfig.json": "{}"},
         "s: string",
         "s: string, radix = 10",
+    ),
+    "another result": (
+        "ty",
+        {"a.py": "def f() -> tuple[int, str]: ...\na, b = f()  # unknown\nf()  # ok\n"},
+        "int, str",
+        "str, int",
     ),
     "taken out": ("ty", {"a.py": "def f(a=0, b=1): ...\nf(5)  # broken\n"}, "a=0, ", ""),
     "swapped in TypeScript": (
@@ -316,9 +323,10 @@ def test_an_old_type_error_is_not_laid_to_the_change(project):
 
 def test_a_function_that_is_moved_and_exported_again_keeps_its_callers(project):
     project["p/__init__.py"], project["p/old.py"], project["m.py"] = "", COPY, "from p import old\nold.copy('a', 'b')\n"
-    created = [{"path": "p/new.py", "ops": [{"op": "create_file", "content": COPY}]}]
+    created = [{"path": "p/new.py", "ops": [{"op": "create_file", "content": "from . import old\n" + COPY}]}]
     steps = batch_of(created, edit(project, "p/old.py", COPY.strip(), "from .new import copy as copy"))
-    assert verdicts(project.workspace.batch(steps=steps)) == {("m.py", 2): "ok"}
+    result = project.workspace.batch(steps=steps)
+    assert (verdicts(result), result.problems) == ({("m.py", 2): "ok"}, None)
 
 
 def test_a_caller_that_cannot_be_checked_comes_with_the_diff_and_a_way_on(project):

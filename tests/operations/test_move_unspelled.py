@@ -59,6 +59,13 @@ ASKED = {
         {"a.go": "c.go"},
         "a.go:1",
     ),
+    "a bare stem": ({"util.c": "int a;", "Makefile": "PARTS = util\n"}, {"util.c": "aid.c"}, "Makefile:1"),
+    "a name that fills a hole": (
+        {"lib/db/index.js": "", "a.js": "require('./lib/' + name)\n"},
+        {"lib/db/index.js": "lib/db/store.js"},
+        "a.js:1",
+    ),
+    "a tool's settings": ({".cargo/config.toml": "a = 1"}, {".cargo/config.toml": "a.toml"}, ".cargo/config.toml:1"),
     "a platform's suffix": ({"a.go": "package m\n"}, {"a.go": "a_windows.go"}, "a.go:1"),
 }
 

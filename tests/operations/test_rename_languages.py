@@ -175,3 +175,11 @@ def test_a_cpp_class_that_is_a_friend(project):
     require("clangd")
     code = "class PING { int n; };\nclass Box {\n  friend class PING;\n  int secret;\n};\nPING one;\n"
     check_rename(project, {"a.cpp": code})
+
+
+@pytest.mark.parametrize(
+    "use", ["declare const process: { env: A };", "export const f = (a: A) => (1).toLocaleString('en', a);"]
+)
+def test_a_type_may_describe_an_object_that_is_not_the_projects(typescript, use):
+    files = {"a.ts": f"export interface A {{ currency: string }}\n{use}\n"}
+    assert asked(typescript, files | TSCONFIG, "#A.currency", "money") == {"a.ts:1"}

@@ -10,7 +10,7 @@ from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics, open_session
 from lspedit.refactor.callers.silent_breaks import (
-    changed_results,
+    changed_meanings,
     judge_relatives,
     misdirected_uses,
     passed_arguments,
@@ -193,7 +193,7 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
             misdirected = chain(
                 misdirected_uses(old_passed[number], passed_arguments(new[number]), moved),
                 unawaited_calls(found, new[number]),
-                changed_results(found, new[number]),
+                changed_meanings(found, new[number], change),
             )
             ruled |= {
                 use: judgement for use, judgement in misdirected if use in ruled and ruled[use].verdict != "broken"

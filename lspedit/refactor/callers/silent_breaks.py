@@ -19,7 +19,9 @@ from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
-from lspedit.text.diff import Renumbering
+from lspedit.text.change import Change
+from lspedit.text.coverage import Coverage
+from lspedit.text.diff import Renumbering, edited_lines
 
 _LAZY = re.compile(r"Iterator|Iterable|Generator")
 _CONSUMED = re.compile(r"(\b(in|of|from) |\b(list|tuple|set|sorted|sum|any|all|join)\(|\.\.\.)[\w.]*$")
@@ -85,16 +87,35 @@ def unawaited_calls(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurr
             yield use, Judgement("broken" if is_awaited else "unknown", "it is no longer `async`")
 
 
-def changed_results(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurrence, Judgement]]:
-    """What no checker follows: a lazy result is always true and is read once, and a longer tuple does not unpack."""
-    is_lazy_now = _LAZY.search(new[-1].result) and not _LAZY.search(old[-1].result)
-    is_resized = "NamedTuple" in new[-1].head and len(old[-1].parameter_names) != len(new[-1].parameter_names)
-    for usage in new if is_lazy_now or is_resized else ():
+def changed_meanings(old: list[Usage], new: list[Usage], change: Change) -> Iterator[tuple[Occurrence, Judgement]]:
+    """The uses that the change leaves as they are, though what they get from the definition is no longer the same."""
+    was, now = old[-1], new[-1]
+    edited = {
+        file.final_path: Coverage((hunk.new_start, hunk.new_end - 1) for hunk in edited_lines(file))
+        for file in change.files
+    }
+    for usage in new:
         for use in usage.uses:
-            if is_resized:
-                yield use, Judgement("unknown", "code that unpacks this tuple cannot be seen")
-            elif use.arguments and not _CONSUMED.search(usage.symbol.index.around(use)[0]):
-                yield use, Judgement("unknown", "its result is an iterator now")
+            is_edited = use.path in edited and edited[use.path].touches(use.line, use.line)
+            if not is_edited and (doubt := _doubt(was, now, usage.symbol.index, use)):
+                yield use, Judgement("unknown", doubt)
+
+
+def _doubt(was: Usage, now: Usage, index: NameIndex, use: Occurrence) -> str | None:
+    if now.symbol.is_class and was.parameter_names != now.parameter_names:
+        if "NamedTuple" in now.head:
+            return "code that unpacks this tuple cannot be seen"
+        if not use.arguments and index.around(use)[1].startswith("("):
+            return "a pattern that takes its fields by position"
+    if not use.arguments or (call := index.ancestry(use).call()) is None:
+        return None
+    if was.manner != now.manner:
+        return "its decorators or its receiver make a call mean something else"
+    is_dropped = call.parent is not None and call.parent.type == "expression_statement"
+    is_consumed = _LAZY.search(now.result) and _CONSUMED.search(index.around(use)[0])
+    if was.result and now.result and was.result != now.result and not (is_dropped or is_consumed):
+        return "it uses a result whose type has changed"
+    return None
 
 
 def relatives_of(symbol: Symbol) -> list[Occurrence]:

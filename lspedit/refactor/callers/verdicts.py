@@ -127,7 +127,15 @@ class Usage:
 
     @property
     def result(self) -> str:
-        return text_of(self._node.child_by_field_name("return_type"))
+        """Its declared type, in a language whose checker lets a value of one type pass for another's."""
+        is_lenient = self._index.rules.unchecked_spreads or self._index.rules.unchecked_suffixes
+        return "".join(text_of(self._node.child_by_field_name("return_type")).split()) if is_lenient else ""
+
+    @property
+    def manner(self) -> tuple[bool, bool]:
+        """Whether a call gives a context manager, and whether it can change its receiver."""
+        is_manager = any(name.endswith("contextmanager") for name in self._decorators)
+        return is_manager, "*" in text_of(self._node.child_by_field_name("receiver"))
 
     @property
     def head(self) -> str:

@@ -17,18 +17,25 @@ _HOLE = rb"\$?\{[^{}\s]*\}|%s|\$\w+"
 _PATTERN = re.compile(rb"(?<![\w./@~*-])(?:[\w./@~*-]|%b){1,300}+" % _HOLE)
 _OPEN_END = re.compile(rb"""["'] *[+.] """)
 _FOLDER_DIRECTIVE = re.compile(rb"(?m)^//go:embed .*")
-_LOADED_FOLDERS = re.compile(r"(^|/)(templates|static|public|fixtures|locales?|migrations|\.github)/")
+_LOADED_FOLDERS = re.compile(r"(^|/)(templates|static|public|fixtures|locales?|migrations|\.\w+)/")
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".f90")
+_BUILD_FILE = re.compile(r"(?i)(^|/)(\w*makefile[.\w]*|cmakelists\.txt|meson\.build|\w+\.(mk|cmake))$")
+_SETTINGS_FILE = re.compile(
+    r"(^|/)(\.[\w.-]+|\w+file|(package|[tj]sconfig|composer)\.json|(pyproject|Cargo)\.toml|go\.mod|(setup|tox|pytest)\.(cfg|ini))$"
+)
 _ONLY_FILTERS = re.compile(r"(^|/)\.[\w-]*(ignore|attributes|editorconfig)$")
 
 
 def pattern_references(move: Relocation) -> Iterator[Reference]:
     """The patterns that take in a file where it is, and would not where it goes."""
     words = {f"*{posixpath.splitext(old)[1]}" for old in move.moved}
-    words |= {f"{posixpath.basename(folder)}/" for old in move.moved if (folder := posixpath.dirname(old))}
+    words |= {f"{folder}/" for old in move.moved for folder in old.split("/")[:-1]}
     for path in move.files_with(words | {"//go:embed"}):
         for start, end, glob in () if _ONLY_FILTERS.search(path) else _globs_in(move, path):
+            # A hole is filled with one name, so no other name will do, whereas a star takes any.
+            is_exact = b"*" not in move.document(path).data[start:end] and not path.endswith(".go")
             with contextlib.suppress(BadGlob):
-                lost = next((old for old in move.moved if _loses(move, path, glob, old)), None)
+                lost = next((old for old in move.moved if _loses(move, path, glob, old, is_exact)), None)
                 if lost and not move.is_prose(path, start):
                     yield Reference(path, start, end, None, "unresolved", f"may take in {lost}, and not its new path")
 
@@ -40,15 +47,15 @@ def _globs_in(move: Relocation, path: str) -> Iterator[tuple[int, int, str]]:
             glob = re.sub(_HOLE, b"*", found[0]) + b"*" * bool(
                 found[0].endswith(b"/") and _OPEN_END.match(data, found.end())
             )
-            # Stars and slashes alone are comment marks or arithmetic.
-            if b"*" in glob and re.search(rb"\w", glob):
+            # Stars and slashes alone are comment marks, and holes with no folder's name may lead anywhere.
+            if b"*" in glob and re.search(rb"\w" if b"*" in found[0] else rb"\w/", glob):
                 yield *found.span(), readable(glob)
     for directive in _FOLDER_DIRECTIVE.finditer(data):
         for folder in re.finditer(rb" (?:all:)?([\w/-]+)(?!\S)", directive[0]):
             yield *directive.span(), f"{readable(folder[1])}/*"
 
 
-def _loses(move: Relocation, path: str, glob: str, old: str) -> bool:
+def _loses(move: Relocation, path: str, glob: str, old: str, is_exact: bool) -> bool:
     """A pattern may start from its own file's folder or from the root. One without a folder may match at any depth."""
     language = language_for(path)
     is_beside = posixpath.dirname(path) == posixpath.dirname(old)
@@ -57,7 +64,8 @@ def _loses(move: Relocation, path: str, glob: str, old: str) -> bool:
     for start, new_start in ((posixpath.dirname(path), posixpath.dirname(move.final(path))), ("", "")):
         before, after = (posixpath.normpath(f"/{each}/{glob}").replace("//", "/") for each in (start, new_start))
         if matches(old, [before]):
-            return not matches(move.moved[old], [after])
+            is_renamed = posixpath.basename(old) != posixpath.basename(move.moved[old])
+            return not matches(move.moved[old], [after]) or (is_exact and is_renamed and "/" in glob)
     return False
 
 
@@ -89,15 +97,27 @@ def loose_references(move: Relocation, named: Set[str]) -> Iterator[Reference]:
     """A data file whose name is not among those `named` anywhere may be loaded by its stem, or with its folder."""
     for old in move.moved:
         folder, name = posixpath.split(old)
+        if old.endswith(_COMPILED):
+            yield from _in_build_files(move, old)
         if _is_code(old) or move.is_prose(old, 0) or name in named:
             continue
         stem, new_stem = name.partition(".")[0], posixpath.basename(move.moved[old]).partition(".")[0]
         found = list(_whole_words(move, stem, new_stem, f"may stand for {old}")) if stem != new_stem else []
         is_carried = _LOADED_FOLDERS.split(old)[-2:] == _LOADED_FOLDERS.split(move.moved[old])[-2:]
         found += _whole_words(move, posixpath.basename(folder), None, f"may load the files of {folder}")
-        if _LOADED_FOLDERS.search(old) and not (found or is_carried):
+        is_settings = _SETTINGS_FILE.search(old) and folder not in move.moved_folders
+        if is_settings or (_LOADED_FOLDERS.search(old) and not (found or is_carried)):
             found.append(Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path"))
         yield from found
+
+
+def _in_build_files(move: Relocation, old: str) -> Iterator[Reference]:
+    """They may list bare stems, and add the folder and the suffix by a rule."""
+    (stem, _), (new_stem, _) = (posixpath.splitext(posixpath.basename(path)) for path in (old, move.moved[old]))
+    for path in filter(_BUILD_FILE.search, move.files_with([stem])):
+        for found in re.finditer(rb"(?<![\w./-])%b(?![\w./:-])" % re.escape(stem.encode()), move.document(path).data):
+            new = None if move.changes_folder(old) else new_stem
+            yield Reference(path, *found.span(), new, "unresolved", f"may stand for {old}")
 
 
 def _is_code(path: str) -> bool:

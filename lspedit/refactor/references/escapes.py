@@ -5,11 +5,14 @@ connection.create_aggregate("total", 1, Total)    sqlite calls `Total.step`, whi
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
+from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
-from lspedit.refactor.model.name_index import NameIndex
+from lspedit.refactor.model.name_index import NameIndex, is_test
 from lspedit.refactor.model.symbol import Symbol
 from lspedit.refactor.references.flow import Flow, Taker
+from lspedit.refactor.references.texts import is_prose_file
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.syntax.names.rules import found
@@ -43,6 +46,8 @@ class Escapes:
             return "whatever gets the dictionary"
         if "__getattr__" in own.members and not (symbol.is_unique() and symbol.is_used()):
             return "`__getattr__` takes over the old name, so any caller"
+        if not symbol.is_used() and self._is_named_by_path(own.name, place[0]):
+            return "whatever loads its class by a dotted path"
         uses = self._flow.uses_of_class(place)
         is_declared_field = symbol.kind == "field" and symbol.origin.role == "variable"
         objects = [*self._flow.instances(uses), *self._flow.own_receivers(place, own.end)]
@@ -51,6 +56,39 @@ class Escapes:
             if is_read_whole or self._may_spell(taker):
                 return f"`{taker.callee}`"
         return None
+
+    def _is_named_by_path(self, name: str, path: str) -> bool:
+        dotted = re.compile(
+            rb"""(?m)(["']|[=:] ?)[\w.]*\b%b[.:]%b(["']|\s*$)"""
+            % (re.escape(self._index.module_name(path)).encode(), name.encode())
+        )
+        holders = (each for each in files_containing(self._index.snapshot, name.encode()) if not is_prose_file(each))
+        return any(dotted.search(self._index.document(each).data) for each in holders if not is_test(each))
+
+    def reader_of_type(self) -> str | None:
+        """In a language where types are gone at run time, a field's type may only describe someone else's object."""
+        origin, index = self._symbol.origin, self._index
+        holders = (each.node.child_by_field_name("name") for each in index.ancestry(origin).ancestors[:-1][::-1])
+        if (holder := next(filter(None, holders), None)) is None or holder.type != "type_identifier":
+            return None
+        optional = re.compile(rb"\b%b\?:" % re.escape(index.name.encode()))
+        for use in self._flow.uses_at(origin.path, holder.start_byte):
+            before, after = index.around(use)
+            is_claimed = re.search(r"^\s*declare |\bas $", before) or (
+                before.endswith("<") and re.match(r"(\[\])?>\(", after)
+            )
+            if is_claimed and not is_test(use.path):
+                return f"the source of the object at {use.path}:{use.line}"
+            variable = re.search(r"\w+\??: $", before)
+            values = self._flow.uses_at(use.path, use.start - len(variable[0].encode())) if variable else ()
+            for taker in self._outside(self._flow.takers(values)):
+                if taker.source.kind == "library" or self._beside(taker.source.path, optional):
+                    return f"`{taker.callee}`"
+        return None
+
+    def _beside(self, path: str, wanted: re.Pattern[bytes]) -> bool:
+        """The standard library declares a function and its options in different files of one folder."""
+        return any(wanted.search(each.read_bytes()) for each in Path(path).parent.glob("*.d.ts")) if path else False
 
     def _may_spell(self, taker: Taker) -> bool:
         """A member that the project uses itself is a hook only if the taker's own file has its name."""

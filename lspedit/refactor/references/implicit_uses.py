@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lspedit.documents.protection import is_generated
+from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
 from lspedit.refactor.model.name_index import NameIndex, is_test
 from lspedit.refactor.model.source_scan import scan
@@ -134,6 +135,15 @@ def _injections(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Rea
 def _new_ties(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     """Code that would reach a method by its new name, through a relation that no declaration shows."""
     index = symbol.index
+    if symbol.reach != "member":
+        return
+    asked = re.compile(rb"""\b(?:has|get)attr\([^(),]+, *["']%b["']""" % re.escape(new_name.encode()))
+    for path in files_containing(index.snapshot, new_name.encode(), index.is_same_language):
+        for match in asked.finditer(index.document(path).data):
+            place = Occurrence(
+                path, match.start(), match.start(), index.document(path).line_at(match.start()), "string"
+            )
+            yield place, Reason("looks for the new name, and may now find this", False, is_renamable=False)
     if symbol.kind != "method":
         return
     if index.rules.structural:

@@ -20,9 +20,11 @@ from lspedit.refactor.references.flow import Flow
 from lspedit.refactor.references.reflection import Reached, inspections, reached_by_reflection
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import decorators_of, text_of
-from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
 from lspedit.text.document import readable
+
+_OPEN_CALL = re.compile(rb"(?:[])]|(?<![\w.])(?P<name>\w+))\([^()\n]*(?P<mapping>\*\*\w+)")
 
 
 class Binder(NamedTuple):
@@ -228,6 +230,7 @@ class _Binders:
         is_value = bool(takers or decorators) or any(map(self._flow.is_taken_as_value, uses))
         if is_value:
             yield Binder("a call of the function under another name", is_loose=False)
+            yield from self._unpacking_into_any({each.path for each in uses if not is_test(each.path)})
         yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
         yield from self._unpacking(uses + self._calls_of_own_class() if is_constructor else uses)
 
@@ -252,6 +255,23 @@ class _Binders:
             yield self._declared(base or "a base from outside", "may pass it by this name")
         elif base:
             yield Binder(base, is_loose=False)
+
+    def _unpacking_into_any(self, paths: set[str]) -> Iterator[Binder]:
+        """As `handlers[name](**values)` does, in the files where the function is taken as a value."""
+        for path in sorted(paths):
+            document = self._index.document(path)
+            for call in _OPEN_CALL.finditer(document.data):
+                function = ancestry_at(path, document, call.start()).enclosing_function()
+                is_forwarded = readable(call["mapping"]) in text_of(
+                    function and function.child_by_field_name("parameters")
+                )
+                same = find_occurrences(path, document, readable(call["name"])) if call["name"] else ()
+                if not is_forwarded and (
+                    not call["name"] or any(each.role in ("variable", "parameter") for each in same)
+                ):
+                    place = Occurrence(path, call.start(), call.start(), document.line_at(call.start()), "string")
+                    reason = Reason("unpacks keys into a function that may be this one", False, is_renamable=False)
+                    yield Binder(f"`**` at {path}:{place.line}", (place, reason))
 
     def _calls_of_own_class(self) -> list[Occurrence]:
         """`cls(**values)` in the symbol's class."""
@@ -306,6 +326,8 @@ class _Binders:
                 )
         if is_loose:
             yield Binder("its shape", is_loose=False)
+        if symbol.kind == "field" and (reader := Escapes(symbol, self._flow).reader_of_type()):
+            yield self._declared(reader, "may go by this name")._replace(is_loose=False)
         if symbol.origin in literal and (taker := self._library_taking(symbol.origin)):
             yield self._declared(taker, "may read it by this name")._replace(is_loose=False)
 

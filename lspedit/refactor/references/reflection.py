@@ -140,8 +140,11 @@ class _Finder:
         for path, sites in scan(index, _SEARCHES[symbol.kind]).items():
             for site in sites:
                 is_own_module = symbol.reach == "global" and site.receiver.rpartition(".")[2] in self._owners
-                is_near = path in near or is_own_module or site.function in called
-                if is_near and self._applies(self._rules.reflections[site.rule]):
+                # A record may lie inside any other, and then goes wherever that goes.
+                rule = self._rules.reflections[site.rule]
+                is_for_records = rule.is_deep and bool(self._rules.selves) and not is_test(path)
+                is_near = path in near or is_own_module or site.function in called or is_for_records
+                if is_near and self._applies(rule):
                     yield path, site
 
     def _applies(self, rule: Reflection) -> bool:

@@ -218,7 +218,7 @@ class _Renamer:
             raise Refusal(
                 "outside",
                 f"`{self._index.name}` overrides a member that is defined outside the root ({symbol.outside[0]}). "
-                "Keep its name, or add a method that calls it.",
+                "Keep its name, and add a member of the new name beside it.",
             )
         if self._is_generated(origin.path):
             raise Refusal("protected", self._protection(origin.path) or "")
