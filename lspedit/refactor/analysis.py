@@ -61,6 +61,7 @@ class Analysis:
         self.session = session
         self.is_after_change = False
         """Then a call that does not fit a definition may be one that the change has broken."""
+        self.hierarchy_answers: dict[tuple[str, FileOffset], Any] = {}
         self._shown: dict[str, Document | None] = {}
         self._positions: dict[str, Positions] = {}
         self._paths: dict[str, str] = {}
@@ -79,6 +80,7 @@ class Analysis:
         """From here on, ask about another state of the workspace."""
         self.snapshot, self.is_after_change = snapshot, True
         self._positions.clear()
+        self.hierarchy_answers.clear()
         self.show(self._shown)
 
     def document(self, path: str) -> Document:

@@ -256,6 +256,7 @@ SILENT = {
         "int, str",
         "str, int",
     ),
+    "gathered": ("ty", {"a.py": "def f(items): ...\nf([1])  # broken\n"}, "(items", "(*items"),
     "taken out": ("ty", {"a.py": "def f(a=0, b=1): ...\nf(5)  # broken\n"}, "a=0, ", ""),
     "swapped in TypeScript": (
         "tsc",

@@ -66,6 +66,11 @@ ASKED = {
         "a.js:1",
     ),
     "a tool's settings": ({".cargo/config.toml": "a = 1"}, {".cargo/config.toml": "a.toml"}, ".cargo/config.toml:1"),
+    "a header that hides another": (
+        {"src/a.h": "", "include/b.h": "", "src/m.c": '#include "b.h"\n'},
+        {"src/a.h": "src/b.h"},
+        "src/m.c:1",
+    ),
     "a platform's suffix": ({"a.go": "package m\n"}, {"a.go": "a_windows.go"}, "a.go:1"),
 }
 

@@ -200,6 +200,10 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
             }
         if definition.new:
             ruled |= judge_relatives(found[0].symbol, definition.new, analysis, moved, diagnostics)
+            own = definition.new.occurrence
+            faults = (each for each in diagnostics.get(own.path, ()) if each.start == own.start and number in new)
+            if fault := next(faults, None):
+                ruled[own] = Judgement("broken", fault.message)
         unchecked |= {(use.path, use.line) for use in ruled if definition.may_break(use)}
         if definition.new is None or definition.new.name != definition.old.name:
             ruled |= _after_removal(found, analysis, moved, diagnostics)

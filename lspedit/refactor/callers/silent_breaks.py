@@ -57,7 +57,7 @@ def misdirected_uses(old: Passed, new: Passed, moved: Renumbering) -> Iterator[t
                 yield call, Judgement("broken", f"`{min(lost)}` is no longer a parameter of its own")
             for text, name in sorted(now - before):
                 was = min((name for old_text, name in before - now if old_text == text), default=None)
-                if was and (was in new.parameters or name in old.parameters):
+                if was and (was in new.parameters or name in old.parameters or (was[0] in "*.") != (name[0] in "*.")):
                     yield call, Judgement("broken", f"an argument that went to `{was}` now goes to `{name}`")
                     break
     kept = [name for name in new.parameters if name in old.parameters]
@@ -109,6 +109,12 @@ def _doubt(was: Usage, now: Usage, index: NameIndex, use: Occurrence) -> str | N
             return "a pattern that takes its fields by position"
     if not use.arguments or (call := index.ancestry(use).call()) is None:
         return None
+    keys = [
+        {key for name in each.parameter_names if name[0] == "{" for key in re.findall(r"[{,]\s*(\w+)", name)}
+        for each in (was, now)
+    ]
+    if keys[0] - keys[1]:
+        return "its argument may still hold a key that is no longer taken"
     if was.manner != now.manner:
         return "its decorators or its receiver make a call mean something else"
     is_dropped = call.parent is not None and call.parent.type == "expression_statement"

@@ -108,6 +108,8 @@ class Usage:
         if self._parameters:
             names = [each.name for each in self._parameters.named if each.by_position][implicit:]
         positional, keywords = argument_texts(self._index.ancestry(call))
+        rest = next((name for name in self.parameter_names if re.match(r"(\*|\.\.\.)\w", name)), None)
+        names = [name for name in names if name != rest] + [rest] * len(positional) if rest else names
         return {*zip(positional, names, strict=False), *((text, name) for name, text in keywords.items())}
 
     @cached_property
@@ -115,7 +117,7 @@ class Usage:
         """A record's start with the fields that it inherits."""
         definitions, hierarchy = [(self._definition.path, self._definition.start)], Hierarchy(self.symbol.analysis)
         if self._node.type == "class_definition":
-            hierarchy.add(definitions)
+            hierarchy.add(definitions, with_heirs=False)
             for place in definitions:
                 definitions += (each for each in hierarchy.bases.get(place, ()) if not is_outside(each))
         nodes = (ancestry_at(path, self._index.document(path), at).ancestors[-1].node for path, at in definitions[::-1])

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from lspedit.documents.search import files_containing
 from lspedit.lsp.answers import read_locations
 from lspedit.refactor.analysis import Analysis, FileOffset, Location
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
@@ -32,7 +33,7 @@ class Hierarchy:
         self.bases: dict[FileOffset, list[FileOffset]] = {}
         """Has every related class as a key."""
 
-    def add(self, classes: Iterable[FileOffset]) -> None:
+    def add(self, classes: Iterable[FileOffset], with_heirs: bool = True) -> None:
         level = [place for place in dict.fromkeys(classes) if place not in self.descendants]
         unknown = [place for place in level if place not in self._items]
         questions = [self._analysis.at(*place) for place in unknown]
@@ -42,7 +43,7 @@ class Hierarchy:
                 self._items[place] = items[0].raw
         while level:
             self.descendants.update(level)
-            level = _unvisited(self._neighbours("subtypes", level).values(), self.descendants)
+            level = _unvisited(self._neighbours("subtypes", level).values(), self.descendants) if with_heirs else []
         level = [place for place in self.descendants if place not in self.bases]
         while level:
             self.bases |= (above := self._neighbours("supertypes", level))
@@ -51,15 +52,31 @@ class Hierarchy:
     def _neighbours(self, direction: str, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
         if not self._analysis.offers("typeHierarchy"):
             return self._bases_by_definition(classes) if direction == "supertypes" else self._heirs_by_search(classes)
-        known = [place for place in classes if place in self._items]
-        questions = [{"item": self._items[place]} for place in known]
-        answers = self._analysis.ask("typeHierarchy", f"typeHierarchy/{direction}", questions)
+        # A server goes through the whole project for each class's subtypes, so it is asked once, and only if need be.
+        answers = self._analysis.hierarchy_answers
+        new = [place for place in classes if place in self._items and (direction, place) not in answers]
+        asked = [place for place in new if direction == "supertypes" or self._may_have_heirs(place)]
+        questions = [{"item": self._items[place]} for place in asked]
+        replies = self._analysis.ask("typeHierarchy", f"typeHierarchy/{direction}", questions)
+        answers |= {(direction, place): None for place in new}
+        answers |= {(direction, place): reply for place, reply in zip(asked, replies, strict=True)}
         found: dict[FileOffset, list[FileOffset]] = {place: [] for place in classes}
-        for place, items in zip(known, answers, strict=True):
+        for place in classes:
+            items = answers.get((direction, place))
             for item in read_locations(items):
                 found[place].append(neighbour := self._analysis.location(item)[:2])
                 self._items.setdefault(neighbour, item.raw)
         return found
+
+    def _may_have_heirs(self, place: FileOffset) -> bool:
+        """Not if code only ever defines, imports or calls it, or takes a member from it."""
+        if (text := self.class_at(place)) is None or is_outside(place):
+            return True
+        snapshot, name = self._analysis.snapshot, text.name.encode()
+        other_use = re.compile(rb"(?m)^(?![ \t]*(?:from|import) (?!.* as )).*(?<!class )\b%b\b(?![(.])" % name)
+        paths = files_containing(snapshot, name, lambda path: code_rules(path) is not None)
+        lines = (line for path in paths for line in self._analysis.document(path).data.splitlines() if name in line)
+        return any(map(other_use.match, lines))
 
     def _bases_by_definition(self, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
         analysis = self._analysis

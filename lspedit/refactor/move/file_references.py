@@ -173,7 +173,7 @@ class _PathFinder:
         indexes = [
             old for old in move.moved if any(old.endswith(real) for _, real in move_rules(old).suffixes if "/" in real)
         ]
-        self.words = stems | ({"."} if indexes else set())
+        self.words = stems | set(map(posixpath.basename, move.moved.values())) | ({"."} if indexes else set())
 
     def imports(self, path: str) -> Iterator[Reference]:
         for rules in _rules_within(path):
@@ -188,6 +188,10 @@ class _PathFinder:
         is_relative = plain.startswith(".") or not rules.dot_means_relative
         target = _looked_up(_joined(posixpath.dirname(path), plain), rules, move.before) if is_relative else None
         if target is None:
+            beside = _joined(posixpath.dirname(move.final(path)), plain)
+            is_captured = beside in move.after and beside not in move.before and not rules.dot_means_relative
+            if is_captured and any(each.endswith(f"/{plain}") and each not in move.moved for each in move.before):
+                return Reference(path, *span, None, "unresolved", f"would find {beside} in place of another file")
             return self._aliased(path, span, plain, rules)
         folder, final = posixpath.dirname(move.final(path)), move.final(target.path)
         dotted = rules.dot_means_relative or plain.startswith("./")

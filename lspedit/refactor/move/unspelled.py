@@ -83,6 +83,8 @@ def conventional_references(move: Relocation) -> Iterator[Reference]:
             is_kept = goes_with_its_folder and was_at and now_at and was_at[0] == now_at[0]
             if was_at and not is_kept and re.search(mark.encode(), document.data):
                 yield Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path")
+                stem, new_stem = (posixpath.basename(path).partition(".")[0] for path in (old, new))
+                yield from _whole_words(move, stem, new_stem, f"may stand for {old}") if stem != new_stem else ()
         for name, applies in rules.governed_by.items():
             was_under, now_under = _above(old, name, move.before), _above(new, name, move.after)
             if re.search(applies, old) and (differing := set(map(move.final, was_under)) ^ now_under):

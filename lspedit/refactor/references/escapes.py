@@ -118,8 +118,11 @@ class Escapes:
         index = NameIndex(self._index.snapshot, self._index.rules, module)
         imported = {each.path for each in index.code if _imports_module(index, each)}
         uses = (each for each in index.code if each.path in imported and each.role == "name" and not each.arguments)
-        takers = self._outside(self._flow.takers(each for each in uses if not _is_variable(index, each)))
-        return next((f"`{each.callee}`" for each in takers), None)
+        takers = list(self._flow.takers(each for each in uses if not _is_variable(index, each)))
+        listing = (
+            each for each in takers if re.search(r"\b(dir|vars|getmembers|keys|entries)\(|__dict__", each.source.text)
+        )
+        return next((f"`{each.callee}`" for each in (*self._outside(iter(takers)), *listing)), None)
 
 
 def _imports_module(index: NameIndex, each: Occurrence) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from tree_sitter import Node
+
 from lspedit.refactor.analysis import FileOffset
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.refactor.model.symbol import Hierarchy, Symbol, is_outside
@@ -71,12 +73,14 @@ class Flow:
         return [use for heir in dict.fromkeys([place, *heirs]) for use in self.uses_at(*heir)]
 
     def instances(self, uses: Iterable[Occurrence]) -> Iterator[Occurrence]:
-        """The expressions that are an object made by one of these calls: the call, and the variable that gets it."""
+        """The objects that some of these uses make: the call, and its file's uses of its variable."""
         for use in uses:
             if use.arguments and not is_test(use.path):
                 yield use
                 if variable := re.search(r"(\w+)((?::[^=]+)? = (?:new )?[\w.]*)$", self._index.around(use)[0]):
-                    yield from self.uses_at(use.path, use.start - len(variable[0].encode()))
+                    same = find_occurrences(use.path, self._index.document(use.path), variable[1])
+                    own = next((each for each in same if each.start == use.start - len(variable[0].encode())), None)
+                    yield from (each for each in same if own and (each.binding or own.binding) == own.binding)
 
     def own_receivers(self, place: FileOffset, end: int) -> Iterator[Occurrence]:
         """Where a class's code says `self`."""
@@ -94,10 +98,17 @@ class Flow:
                 continue
             end = each.arguments.end if each.arguments else each.end
             is_whole = _ENDS_ARGUMENT.match(self._index.document(each.path).data, end)
-            callee = next(self._index.ancestry(each).callees(), None) if is_whole else None
+            callee = self._callee_around(each) if is_whole else None
             if callee and text_of(callee) not in known:
                 known.add(text_of(callee))
                 yield Taker(each, text_of(callee), self.source_of(each.path, callee.end_byte))
+
+    def _callee_around(self, use: Occurrence) -> Node | None:
+        """Also through the object literal that it stands in, or is spread into."""
+        ancestry = self._index.ancestry(use)
+        while any(each.is_in(self._rules.nodes.literals) for each in ancestry.ancestors[-2:]):
+            del ancestry.ancestors[-1]
+        return next(ancestry.callees(), None)
 
     def is_taken_as_value(self, use: Occurrence) -> bool:
         """Not as a type, a base, or the owner of a member."""

@@ -94,6 +94,14 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
     libraries = (place for place in symbol.hierarchy.bases if is_outside(place)) if is_member else ()
     if any(_dispatches_to(symbol, place, new_name) for place in libraries):
         return "is a name that a base looks for"
+    owner = index.owner(declaration)
+    makers = (
+        place
+        for place in symbol.hierarchy.bases
+        if is_outside(place) and not found(conventions.standard_library, place[0])
+    )
+    if owner and any(makers) and new_name.rpartition("_")[0] in owner.members - {index.name}:
+        return "is a name that a base may derive from another member"
     return None
 
 
@@ -144,15 +152,21 @@ def _new_ties(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reaso
                 path, match.start(), match.start(), index.document(path).line_at(match.start()), "string"
             )
             yield place, Reason("looks for the new name, and may now find this", False, is_renamable=False)
+    newly = NameIndex(index.snapshot, index.rules, new_name)
+    stores = [each for each in newly.code if each.role == "member" and re.match(r"\s*=(?!=)", newly.around(each)[1])]
+    symbol.analysis.show({each.path for each in stores})
+    for each, locations in symbol.analysis.locate("definition", stores if index.rules.complete_scopes else []).items():
+        if not locations:
+            yield _spot(each), Reason("sets the new name on an object of unknown type", False, is_renamable=False)
     if symbol.kind != "method":
         return
     if index.rules.structural:
         # Any interface value may be asked whether it has one more method.
-        for each in NameIndex(index.snapshot, index.rules, new_name).code:
+        for each in newly.code:
             if each.role == "member" and b".(" in index.document(each.path).data:
                 yield _spot(each), Reason("a type assertion may now find this method", False, is_renamable=False)
         return
-    for each in NameIndex(index.snapshot, index.rules, new_name).code:
+    for each in newly.code:
         if each.declares and each.binding and each.binding.reach == "member" and _is_in_mixin_factory(index, each):
             yield _spot(each), Reason("its class takes any base, and may now override this", False, is_renamable=False)
 

@@ -91,7 +91,7 @@ class _Binders:
 
     def _class_binders(self, path: str, offset: int, hierarchy: Hierarchy) -> Iterator[str]:
         """The libraries that have a hand in a class, as its bases or decorators or as those of a class around it."""
-        hierarchy.add([(path, offset)])
+        hierarchy.add([(path, offset)], with_heirs=False)
         libraries = (place for place in hierarchy.bases if self._is_library(place))
         yield from (f"its base {text.name}" for text in map(hierarchy.class_at, libraries) if text)
         yield from (f"its base {name}" for name in hierarchy.unknown_bases(self._conventions.plain_bases))
@@ -169,9 +169,7 @@ class _Binders:
                 for place in hierarchy.bases
                 if place not in hierarchy.descendants or not is_outside(place)
             }
-            if name and any(
-                found(self._conventions.naming_bases, bases[each]) for each in bases if self._is_library(each)
-            ):
+            if name and any(self._names_its_heirs(each, bases[each]) for each in bases if self._is_library(each)):
                 yield self._declared(name, "may publish it under this name")._replace(derives_members=True)
             elif name:
                 yield Binder(name, is_loose=False)
@@ -180,8 +178,15 @@ class _Binders:
         for _, callee, source in self._flow.takers(symbol.references if origin.role == "definition" else ()):
             if source.kind == "library" or found(keyed, source.text):
                 yield Binder(f"`{callee}`", is_loose=not is_test(origin.path))
+        if symbol.is_class and keyed and re.search(r"Error|Exception", self._index.around(origin)[1]):
+            # Whoever catches an exception gets at its class, and need not name it.
+            naming = files_containing(
+                self._index.snapshot, self._rules.strings.own_name.encode(), self._index.is_same_language
+            )
+            texts += (self._index.document(path).text for path in naming)
         if origin.role == "definition" and any(found(keyed, text) for text in texts):
-            yield Binder("code that reads the names of definitions", is_loose=symbol.is_class)
+            is_compound = re.search(r"[a-z0-9][_A-Z]", self._index.name) is not None
+            yield Binder("code that reads the names of definitions", is_loose=symbol.is_class or is_compound)
 
     def _entry_point_made_by(self) -> str | None:
         """As `app = Application()` is, in a module that no code imports."""
@@ -196,6 +201,17 @@ class _Binders:
             return None
         end = origin.end + len(made[0].encode()) - 1
         return made[1] if self._flow.source_of(origin.path, end).kind == "library" else None
+
+    def _names_its_heirs(self, base: FileOffset, text: str) -> bool:
+        """Not through a metaclass beside it that only passes the name on."""
+        if not found(self._conventions.naming_bases, text):
+            return False
+        metaclass = re.search(r"metaclass=(\w+)", text)
+        code = metaclass and re.search(
+            rf"(?ms)^class {metaclass[1]}\(type\).*?(?=^\S|\Z)", self._analysis.document(base[0]).text
+        )
+        lines = code[0].splitlines() if code else ["name"]
+        return any(re.search(r"name(\b|__)", line) and not re.search("def __|super|__new__", line) for line in lines)
 
     def _class_text(self, hierarchy: Hierarchy, place: FileOffset) -> str:
         text = hierarchy.class_at(place)

@@ -14,6 +14,7 @@ from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.document import readable
 
+_ACCESS = re.compile(r"(?<![\w.])([\w.]+)\.(\w+)")
 _MEMBER = re.compile(r"(?m)(?:\bdef |\b(?:self|this)\.|^[ \t]+)(\w+)(?=\s*[(:=?])")
 
 
@@ -21,6 +22,21 @@ class _Candidate(NamedTuple):
     names: set[str]
     members: set[str]
     paths: set[str]
+
+
+class _Receiver(NamedTuple):
+    path: str
+    word: str
+    is_call: bool
+    fellows: set[str]
+    """The other members that its function uses on it."""
+
+    def score(self, candidate: _Candidate) -> int:
+        plain, fellows = self.word.lower().replace("_", "").rstrip("0123456789"), self.fellows
+        resembles = len(plain) > 1 and any(name.endswith(plain) or plain.endswith(name) for name in candidate.names)
+        fits = min(len(fellows & candidate.members), 2) - 2 * bool(fellows and fellows.isdisjoint(candidate.members))
+        is_chained = self.is_call and self.word in candidate.members
+        return 4 * resembles + 2 * fits + 2 * is_chained + (self.path in candidate.paths)
 
 
 def last_word(receiver: str) -> str:
@@ -54,31 +70,26 @@ class Receivers:
         others = (each for each in self._symbol.other_definitions() if each.binding and each.binding.reach == "member")
         return {each: self._candidate([(each.path, each.owner)] if each.owner else [], {each.path}) for each in others}
 
-    def _score(self, use: Occurrence, candidate: _Candidate) -> int:
+    def _receiver(self, use: Occurrence) -> _Receiver:
         ancestry = self._index.ancestry(use)
-        receiver = text_of(ancestry.receiver())
-        word = last_word(receiver)
-        plain = word.lower().replace("_", "").rstrip("0123456789")
-        resembles = len(plain) > 1 and any(name.endswith(plain) or plain.endswith(name) for name in candidate.names)
-        nearby = text_of(ancestry.enclosing_function())
-        fellows = set(re.findall(rf"(?<![\w.]){re.escape(receiver)}\.(\w+)", nearby)) - {self._index.name}
-        fits = min(len(fellows & candidate.members), 2) - 2 * bool(fellows and fellows.isdisjoint(candidate.members))
-        is_chained = receiver.endswith(")") and word in candidate.members
-        return 4 * resembles + 2 * fits + 2 * is_chained + (use.path in candidate.paths)
+        text, nearby = text_of(ancestry.receiver()), text_of(ancestry.enclosing_function())
+        fellows = {member for holder, member in _ACCESS.findall(nearby) if holder == text} - {self._index.name}
+        return _Receiver(use.path, last_word(text), text.endswith(")"), fellows)
 
     def is_likely(self, use: Occurrence) -> bool:
-        symbol = self._symbol
-        own, rival = (
-            self._score(use, self._own),
-            max((self._score(use, each) for each in self._rivals.values()), default=None),
-        )
+        symbol, receiver = self._symbol, self._receiver(use)
+        own, rival = receiver.score(self._own), max(map(receiver.score, self._rivals.values()), default=None)
         is_odd = use.arguments is not None and symbol.kind == "field"
-        if is_odd or self._index.name in self._index.rules.conventions.common or symbol.library_definitions():
+        if is_odd or self._is_a_librarys_too:
             return own >= 2 and (rival is None or own >= rival)
         if rival is None or own != rival:
             return rival is None or own > rival
         self._undecided.append(use)
         return self._is_one_of_twins or self._is_most_used
+
+    @cached_property
+    def _is_a_librarys_too(self) -> bool:
+        return self._index.name in self._index.rules.conventions.common or bool(self._symbol.library_definitions())
 
     @cached_property
     def _is_most_used(self) -> bool:

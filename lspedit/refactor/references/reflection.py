@@ -181,6 +181,10 @@ class _Finder:
         body, fragments = text_of(function) if function else document.text, self._rules.strings.fragments
         line = document.line(document.line_at(site.start))
         variable = re.match(rb"\s*(\w+)(?:\.\w+\(\))?\s*[,)\]]", document.data[site.end : site.end + 80])
+        # A test that is handed the name gets it from its own list of cases.
+        handed = text_of(function.child_by_field_name("parameters")) if function and is_test(path) else ""
+        if variable and re.search(rf"\b{readable(variable[1])}\b", handed):
+            return False
         sources = re.findall(rb"(?m)^.*\b%s(?:: \w+)? = .*" % variable[1], body.encode()) if variable else []
         is_filtered = self._rules.reflections[site.rule].lists_names or variable
         texts = [line, *sources, *re.findall(rb".*\.starts[wW]ith\(.*", body.encode() if is_filtered else b"")]
@@ -194,6 +198,9 @@ class _Finder:
         if symbol.reach == "global":
             if not site.receiver:
                 return self._is_type if rule.is_stored else None if is_test(path) else True
+            if module := re.search(r"<module '([\w.]+)'", hover):
+                homes = (f"/{each.path}".removesuffix("/__init__.py").removesuffix(".py") for each in symbol.references)
+                return any(home.endswith("/" + module[1].replace(".", "/")) for home in homes)
             return last in self._owners and found(_MODULE, hover)
         if not site.receiver:
             return True if path in self._near and (rule.is_deep or "method" not in rule.reaches) else None

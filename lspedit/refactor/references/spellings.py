@@ -92,7 +92,7 @@ class Spellings:
         index, rules = self._index, code_rules(place.path)
         before, after = index.around(place)
         is_prose = reads_as_prose(before, after)
-        if rules is None:
+        if rules is None or rules.name == "bash":
             if before.lstrip().startswith(("#", ";", "//", "<!--")) or (is_prose and not binder.is_loose):
                 return None
             if not binder.is_loose and not re.search(r"""(^|["'{.:=-]) *$""", before):

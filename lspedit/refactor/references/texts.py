@@ -226,8 +226,12 @@ class TextClassifier:
     @cached_property
     def _has_reflection(self) -> bool:
         """Without it, no string can lead to a function or variable."""
-        own_name = self._strings.own_name.encode()
-        return bool(reflective_files(self._index) or files_containing(self._index.snapshot, own_name))
+        index, reaching = self._index, re.compile(self._strings.reaches_modules.encode())
+        if any(reaching.search(index.document(path).data) for path in reflective_files(index)):
+            return True
+        keyed = re.compile(self._strings.own_name_as_key.encode())
+        naming = files_containing(index.snapshot, self._strings.own_name.encode(), index.is_same_language)
+        return any(keyed.search(index.document(path).data) for path in naming)
 
     def _in_example(self, each: Occurrence) -> Reason | None:
         """Tests run some examples in documentation: Python's doctests, and the fenced blocks of Rust's comments."""

@@ -102,4 +102,5 @@ def _names_in(parameter: Node) -> list[str]:
     for field in ("name", "pattern", "declarator", "left"):
         if inner := parameter.children_by_field_name(field):
             return [name for node in inner for name in _names_in(node)]
-    return [text_of(parameter).partition(":")[0].strip("& ")]
+    text = text_of(parameter)
+    return [text if text.startswith("{") else text.partition(":")[0].strip("& ") or text]

@@ -84,6 +84,8 @@ class Strings(_Table, frozen=True):
     """Text that shows that a file looks names up at run time."""
     own_name: str = ""
     """Text that reads the name of a class or function."""
+    reaches_modules: str = ""
+    """Reflection that may find what a module defines."""
     own_name_as_key: str = ""
     """Text that makes a key, or another name, out of that."""
     parameter_doc: str = ""
