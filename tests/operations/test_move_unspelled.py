@@ -71,6 +71,7 @@ ASKED = {
         {"src/a.h": "src/b.h"},
         "src/m.c:1",
     ),
+    "an ignored place": ({"a.txt": "a", ".gitignore": "out/\n"}, {"a.txt": "out/a.txt"}, "a.txt:1"),
     "a platform's suffix": ({"a.go": "package m\n"}, {"a.go": "a_windows.go"}, "a.go:1"),
 }
 

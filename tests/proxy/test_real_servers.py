@@ -85,7 +85,7 @@ async def test_a_rename_sees_what_changed_on_disk_with_no_watcher(start, project
 
 async def test_a_rename_asks_about_what_is_unresolved_and_about_collisions(start, project):
     project["a.py"] = "class Car:\n    def go(self): ...\n    def stop(self): ...\n\ndef drive(car):\n    car.go()\n"
-    project["bus.py"] = "class Bus:\n    go = 1\n"
+    project["bus.py"] = "import not_installed\n"
     session = await start()
     session.open("a.py")
     session.picks = ["Leave those", "Rename those too", "Leave those", "Cancel"]

@@ -42,7 +42,7 @@ CASES = {
 
 @pytest.fixture
 def garble(project):
-    project["a.py"] = "class A:\n    def ping(self): ...\n"
+    project["a.py"] = "class A:\n    def ping(self): ...\nclass B(A): ...\n"
     project["b.py"] = "from a import A\nA().ping()\ndef f(x):\n    x.ping()\n    x.ping\n"
     orders = project.root.parent / "garble.json"
     wrapper = Path(__file__).parent.parent / "support" / "garbling_server.py"

@@ -196,7 +196,7 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
                 changed_meanings(found, new[number], change),
             )
             ruled |= {
-                use: judgement for use, judgement in misdirected if use in ruled and ruled[use].verdict != "broken"
+                use: worst(judgement, ruled.get(use)) for use, judgement in misdirected if use.role not in _NOT_CALLS
             }
         if definition.new:
             ruled |= judge_relatives(found[0].symbol, definition.new, analysis, moved, diagnostics)

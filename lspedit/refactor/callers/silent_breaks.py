@@ -94,6 +94,11 @@ def changed_meanings(old: list[Usage], new: list[Usage], change: Change) -> Iter
         file.final_path: Coverage((hunk.new_start, hunk.new_end - 1) for hunk in edited_lines(file))
         for file in change.files
     }
+    if was.manner[1] != now.manner[1]:
+        yield (
+            now.symbol.origin,
+            Judgement("unknown", "a value and a pointer have different methods, which no call shows"),
+        )
     for usage in new:
         for use in usage.uses:
             is_edited = use.path in edited and edited[use.path].touches(use.line, use.line)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Set
 from functools import partial
 from pathlib import PurePosixPath
 
+from lspedit.documents import git
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules
 from lspedit.settings.globs import BadGlob, matches
@@ -71,7 +72,10 @@ def _loses(move: Relocation, path: str, glob: str, old: str, is_exact: bool) -> 
 
 def conventional_references(move: Relocation) -> Iterator[Reference]:
     """The moved files whose path means something to the language or to a framework."""
+    ignored = git.matching_ignore_rules(move.snapshot.root.path, [*move.moved, *move.moved.values()])
     for old, new in move.moved.items():
+        if new in ignored and old not in ignored:
+            yield Reference(old, 0, 0, None, "unresolved", f"git ignores {new}, so a clone or a clean-up would lose it")
         rules, document = move_rules(old), move.document(old)
         goes_with_its_folder = posixpath.dirname(old) in move.moved_folders
         for pattern in rules.kinds:

@@ -123,39 +123,9 @@ class PythonSupport(LanguageSupport):
         return {
             *(each for each, hover in zip(members, hovers, strict=True) if found(_MODULE_HOVER, hover)),
             *(each for each in members if self._fits(each) is False and not self.analysis.is_after_change),
-            *(each for each in members if self.symbol.reach == "global" and self._is_no_module(each)),
             *(each for each in members if is_library(each.path, self._receiver(each))),
             *(each for each in untraced if each.role in ("import", "original") and not self._may_be_local_import(each)),
         }
-
-    def _is_no_module(self, use: Occurrence) -> bool:
-        """A receiver that no import binds can be a module only where the project handles modules as values."""
-        head = re.split(r"\W", self._receiver(use))[0]
-        same = find_occurrences(use.path, self.index.document(use.path), head) if head else ()
-        is_imported = any(each.role == "import" or self.index.around(each)[0].endswith(" as ") for each in same)
-        is_made = self._receiver(use).endswith(")") or "()." in self._receiver(use)
-        return (is_made or (not is_imported and any(each.declares for each in same))) and not self._passes_modules
-
-    @cached_property
-    def _passes_modules(self) -> bool:
-        index = self.index
-        loaders = (b"import_module", b"__import__", b"sys.modules", b"importorskip", b"module_from_spec", b"run_path")
-        if any(files_containing(index.snapshot, word, index.is_same_language) for word in loaders):
-            return True
-        names = {
-            index.module_name(each.path) for each in self.symbol.references if each.binding and not each.binding.labels
-        }
-        for named in (NameIndex(index.snapshot, index.rules, name) for name in names):
-            bare = (
-                each
-                for each in named.code
-                if each.role in ("name", "member") and not named.around(each)[1].startswith(".")
-            )
-            if any(not any(one.declares for one in named.binders(each)) for each in bare):
-                return True
-            if any(named.around(each)[1].startswith(" as ") for each in named.code):
-                return True
-        return False
 
     def _fits(self, use: Occurrence) -> bool | None:
         """Whether a call fits the method, or one of its family. None where its parameters are not plain to see."""

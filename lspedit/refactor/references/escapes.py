@@ -3,6 +3,7 @@
 connection.create_aggregate("total", 1, Total)    sqlite calls `Total.step`, which nothing in the project does
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -109,6 +110,16 @@ class Escapes:
             return None
         source = self._flow.source_of(origin.path, origin.end + len(made.string[: made.end(1)].encode()))
         return f"`{made[1]}`" if source.kind == "library" or "__set_name__" in source.text else None
+
+    def loader_of_file(self) -> str | None:
+        """Of an export that no code uses."""
+        origin, index = self._symbol.origin, self._index
+        if self._symbol.is_used() or not index.around(origin)[0].startswith("export "):
+            return None
+        name = os.path.basename(origin.path).encode()
+        argument = re.compile(rb"""\b(?!import|require)\w+\(\s*["'][\w./-]*\b%b["']""" % re.escape(name))
+        paths = files_containing(index.snapshot, name, index.is_same_language)
+        return next((path for path in paths if not is_test(path) and argument.search(index.document(path).data)), None)
 
     def reader_of_module(self) -> str | None:
         origin = self._symbol.origin

@@ -1,5 +1,6 @@
 """Uses that no search for a name can find: by convention, by registration, and by names built at run time."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -88,6 +89,8 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
         return "is private to each class that spells it"
     if declaration != symbol.origin:
         return None
+    if symbol.reach == "global" and _hides_submodule(symbol, new_name):
+        return "is the name of a module in the package that exports it"
     tags = index.rules.nodes.tags if new_name[0].islower() else []
     if tags and any(index.ancestry(each).ancestors[-1].is_in(tags) for each in index.code if each in symbol.references):
         return "is an HTML tag in JSX"
@@ -103,6 +106,16 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
     if owner and any(makers) and new_name.rpartition("_")[0] in owner.members - {index.name}:
         return "is a name that a base may derive from another member"
     return None
+
+
+def _hides_submodule(symbol: Symbol, new_name: str) -> bool:
+    document, holders = symbol.index.snapshot.document, {each.path for each in symbol.references}
+    for folder in {os.path.dirname(path) for path in holders}:
+        own = os.path.join(folder, "__init__.py")
+        is_exported = (package := document(own)) and (own in holders or b"import *" in package.data)
+        if is_exported and any(document(os.path.join(folder, new_name + end)) for end in (".py", "/__init__.py")):
+            return True
+    return False
 
 
 def _dispatches_to(symbol: Symbol, library: FileOffset, name: str) -> bool:

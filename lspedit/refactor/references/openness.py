@@ -153,39 +153,46 @@ class _Binders:
         return not (self._index.name.startswith("_") or symbol.is_used()) and support_for(symbol).is_sought_by_library()
 
     def of_global(self) -> Iterator[Binder]:
-        symbol, origin, keyed = self._symbol, self._symbol.origin, self._rules.strings.own_name_as_key
-        texts = [self._index.document(path).text for path in {each.path for each in symbol.references}] if keyed else []
+        symbol, origin, escapes = self._symbol, self._symbol.origin, Escapes(self._symbol, self._flow)
         if origin.role == "variable" and found(self._conventions.settings, origin.path):
             yield self._declared("a tool that loads this file", "may read it by this name")
         elif origin.role == "variable" and (maker := self._entry_point_made_by()):
             yield self._declared(f"the library of `{maker}`", "may load this module and read it by this name")
-        if taker := Escapes(symbol, self._flow).reader_of_module():
+        if loader := escapes.loader_of_file():
+            yield self._declared(loader, "names its file, and may load it by this name")._replace(is_loose=False)
+        if taker := escapes.reader_of_module():
             yield self._declared(taker, "gets the whole module, and may find it by this name")._replace(is_loose=False)
         if symbol.is_class and self._rules.nodes.heritage:
-            hierarchy = Hierarchy(self._analysis)
-            name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
-            bases = {
-                place: self._class_text(hierarchy, place)
-                for place in hierarchy.bases
-                if place not in hierarchy.descendants or not is_outside(place)
-            }
-            if name and any(self._names_its_heirs(each, bases[each]) for each in bases if self._is_library(each)):
-                yield self._declared(name, "may publish it under this name")._replace(derives_members=True)
-            elif name:
-                yield Binder(name, is_loose=False)
-            if any(found(keyed, text) for place, text in bases.items() if not is_outside(place)):
-                yield self._declared("code in its class or a base", "makes a key or another name of this name")
-        for _, callee, source in self._flow.takers(symbol.references if origin.role == "definition" else ()):
-            if source.kind == "library" or found(keyed, source.text):
-                yield Binder(f"`{callee}`", is_loose=not is_test(origin.path))
-        if symbol.is_class and keyed and re.search(r"Error|Exception", self._index.around(origin)[1]):
-            # Whoever catches an exception gets at its class, and need not name it.
-            naming = files_containing(
-                self._index.snapshot, self._rules.strings.own_name.encode(), self._index.is_same_language
-            )
-            texts += (self._index.document(path).text for path in naming)
-        if origin.role == "definition" and any(found(keyed, text) for text in texts):
-            is_compound = re.search(r"[a-z0-9][_A-Z]", self._index.name) is not None
+            yield from self._bases_naming()
+        if origin.role == "definition":
+            yield from self._readers_of_own_name()
+
+    def _bases_naming(self) -> Iterator[Binder]:
+        origin, hierarchy, keyed = self._symbol.origin, Hierarchy(self._analysis), self._rules.strings.own_name_as_key
+        name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
+        bases = {place: self._class_text(hierarchy, place) for place in hierarchy.bases}
+        if name and any(self._names_its_heirs(each, bases[each]) for each in bases if self._is_library(each)):
+            yield self._declared(name, "may publish it under this name")._replace(derives_members=True)
+        elif name:
+            yield Binder(name, is_loose=False)
+        if any(found(keyed, text) for place, text in bases.items() if not is_outside(place)):
+            yield self._declared("code in its class or a base", "makes a key or another name of this name")
+
+    def _readers_of_own_name(self) -> Iterator[Binder]:
+        """Whoever gets an object, or a function from a list, can read its name without spelling it."""
+        symbol, index, strings = self._symbol, self._index, self._rules.strings
+        for _, callee, source in self._flow.takers(symbol.references):
+            if source.kind == "library" or found(strings.own_name_as_key, source.text):
+                yield Binder(f"`{callee}`", is_loose=not is_test(symbol.origin.path))
+        is_compound = re.search(r"[a-z0-9][_A-Z]", index.name) is not None
+        if symbol.is_class:
+            travels = is_compound or found("Error|Exception", index.around(symbol.origin)[1])
+        else:
+            travels = any(map(self._flow.is_taken_as_value, symbol.references))
+        paths = {each.path for each in symbol.references}
+        if travels and strings.own_name:
+            paths.update(files_containing(index.snapshot, strings.own_name.encode(), index.is_same_language))
+        if any(found(strings.own_name_as_key, index.document(path).text) for path in paths):
             yield Binder("code that reads the names of definitions", is_loose=symbol.is_class or is_compound)
 
     def _entry_point_made_by(self) -> str | None:
@@ -246,6 +253,8 @@ class _Binders:
         is_value = bool(takers or decorators) or any(map(self._flow.is_taken_as_value, uses))
         if is_value:
             yield Binder("a call of the function under another name", is_loose=False)
+            if "**" in text_of(function.child_by_field_name("parameters")) and not any(each.arguments for each in uses):
+                yield self._declared("whatever calls the function", "may pass it by this name")._replace(is_loose=False)
             yield from self._unpacking_into_any({each.path for each in uses if not is_test(each.path)})
         yield from (_reflecting(symbol, each) for each in inspections(symbol, name, is_value))
         yield from self._unpacking(uses + self._calls_of_own_class() if is_constructor else uses)

@@ -24,7 +24,7 @@ def respelled(written: str, old_name: str, new_name: str) -> str:
     """The new name in the style in which the old one is written somewhere."""
     if written == old_name:
         return new_name
-    words, joint = _WORDS.findall(new_name), re.search(r"(?<=\w)[-_](?=\w)", written)
+    words, joint = _WORDS.findall(new_name), re.search(r"(?<=\w)[-_.](?=\w)", written)
     if written.isupper() or written.islower():
         is_joined = not joint and len(_WORDS.findall(old_name)) > 1
         is_class = old_name[0].isupper() and not old_name.isupper()
@@ -38,7 +38,7 @@ class Spellings:
     def __init__(self, symbol: Symbol, binders: list[Binder]) -> None:
         self._symbol, self._index, self._binders = symbol, symbol.index, binders
         self._words = _WORDS.findall(symbol.index.name) or [symbol.index.name]
-        joined = "[-_]?".join(map(re.escape, self._words))
+        joined = "[-_.]?".join(map(re.escape, self._words))
         self._exact = re.compile(rb"(?<!\w)%s(?!\w)" % re.escape(symbol.index.name.encode()))
         self._loose = re.compile(f"{_AT_A_WORD}(?i:{joined}){_TO_A_WORD}".encode())
         if symbol.index.name.strip("_") != symbol.index.name:
