@@ -211,8 +211,6 @@ TUNING = [
     Go("gorilla/mux", "1.8.0", "*.go"),
     Rust("semver", "1.0.14", "src/*.rs"),
     Rust("regex-syntax", "0.6.27", "src/**/*.rs"),
-]
-HELD_OUT = [
     django(
         "django-tables2",
         "3.0.1",
@@ -230,12 +228,51 @@ HELD_OUT = [
     Python("h11", "0.16.0", "h11/*.py", options="h11"),
     Python("voluptuous", "0.16.0", "voluptuous/*.py", options="voluptuous/tests/tests.py"),
     Python("isodate", "0.7.2", "src/**/*.py"),
-    Python("pluggy", "1.7.0", "src/**/*.py", options="testing"),
     Python("semver", "3.2.2", "src/**/*.py", options="tests"),
     Python("pyflakes", "4.1.0", "pyflakes/*.py", options="pyflakes"),
+    React("react-calendar", "5.1.0", "src/**/*.ts*"),
+]
+HELD_OUT = [
+    django("django-solo", "2.8.0", "solo/**/*.py", "solo.tests.settings", options="solo/tests/tests.py"),
+    Python(
+        "pytest-subprocess",
+        "1.6.0",
+        "pytest_subprocess/*.py",
+        "pytest-asyncio anyio docutils pygments",
+        "tests/test_utils.py tests/test_asyncio.py tests/test_typing.py",
+        "pytest",
+    ),
+    Python(
+        "pytest-regressions",
+        "3.1.1",
+        "src/**/*.py",
+        "pytest-datadir pyyaml",
+        "tests/test_data_regression.py tests/test_file_regression.py",
+        "pytest",
+    ),
+    Python(
+        "python-dotenv",
+        "1.2.5",
+        "src/**/*.py",
+        "click",
+        "tests/test_main.py tests/test_parser.py tests/test_variables.py tests/test_utils.py",
+        "click",
+    ),
+    Python("humanize", "4.17.0", "src/**/*.py", "freezegun", "tests --ignore tests/test_benchmarks.py"),
+    Python(
+        "idna", "3.22", "idna/[ci]*.py", options="tests/test_idna.py tests/test_idna_codec.py tests/test_intranges.py"
+    ),
+    Python("csv-diff", "1.2", "csv_diff/*.py", "click dictdiffer", framework="click"),
+    Python("flask-login", "0.6.3", "src/**/*.py", "flask asgiref blinker semantic-version", framework="Flask"),
+    Python("itsdangerous", "2.2.0", "src/**/*.py", "freezegun"),
+    Python("parse", "1.22.4", "parse/*.py", options="tests"),
+    Python("boltons", "26.2.0", "boltons/*.py", options="tests --ignore tests/test_socketutils.py"),
+    Python("mako", "1.4.4", "mako/**/*.py", "markupsafe pygments babel"),
+    Python("tabulate", "0.10.0", "tabulate/*.py", "wcwidth", "test"),
     Python(
         "flask", "3.1.3", "src/**/*.py", "blinker click itsdangerous jinja2 werkzeug asgiref python-dotenv", "tests"
     ),
-    React("react-calendar", "5.1.0", "src/**/*.ts*"),
     Go("julienschmidt/httprouter", "1.3.0", "*.go"),
+    React("react-date-picker", "11.0.0", "src/**/*.ts*"),
+    Go("google/uuid", "1.3.0", "*.go"),
 ]

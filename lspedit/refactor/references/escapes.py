@@ -43,7 +43,10 @@ class Escapes:
         symbol, own = self._symbol, self._symbol.hierarchy.class_at(place)
         if own is None:
             return None
-        if "TypedDict" in own.bases:
+        if any(
+            "TypedDict" in each.bases
+            for each in (own, *filter(None, map(symbol.hierarchy.class_at, symbol.hierarchy.bases)))
+        ):
             return "whatever gets the dictionary"
         if "__getattr__" in own.members and not (symbol.is_unique() and symbol.is_used()):
             return "`__getattr__` takes over the old name, so any caller"

@@ -44,7 +44,7 @@ class Binder(NamedTuple):
 def binders_of(symbol: Symbol) -> list[Binder]:
     finder = _Binders(symbol)
     binders = [_reflecting(symbol, each) for each in reached_by_reflection(symbol)]
-    binders += finder.echoes()
+    binders += [*finder.echoes(), *finder.stand_ins()]
     if symbol.is_parameter:
         binders += finder.of_parameter()
     elif symbol.reach != "local":
@@ -365,6 +365,18 @@ class _Binders:
         if taker := next((each for each in takers if not found(self._rules.strings.inert, each)), None):
             return f"`{taker}`"
         return None if self._symbol.is_used() else "whatever gets its object"
+
+    def stand_ins(self) -> Iterator[Binder]:
+        """A parameter or a member of a definition that, in another branch, is imported instead."""
+        symbol, origin = self._symbol, self._symbol.origin
+        if not (self._rules.complete_scopes and (symbol.is_parameter or symbol.reach == "member")):
+            return
+        names = (each.node.child_by_field_name("name") for each in self._index.ancestry(origin).ancestors)
+        if holder := next(filter(None, names), None):
+            same = find_occurrences(origin.path, self._index.document(origin.path), text_of(holder))
+            own = next((each.binding for each in same if each.start == holder.start_byte), None)
+            if any(each.role in ("import", "variable") and each.binding == own for each in same):
+                yield self._declared(f"the other `{text_of(holder)}` of its module", "may need this name")
 
     def echoes(self) -> Iterator[Binder]:
         """`f"{total=}"` prints the name itself."""

@@ -17,6 +17,7 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^A-Z_\W]+")
 _AT_A_WORD = r"(?:(?<![^\W_])|(?<=[a-z0-9])(?=[A-Z])|(?<=\\[nt]))"
 _TO_A_WORD = r"(?=(?:e?s|E?S)?(?:[\W_]|$)|(?<=[a-z0-9])[A-Z])"
 _OPENS_A_NAME = r"(^-*|__|[.:<{(\[]|[,%{] +)$"
+_TOOLING = re.compile(r"(^|/)(\.|docs?/|pyproject\.toml|tox\.ini)")
 _IDENTIFIER_END, _IDENTIFIER_START = re.compile(rb"\w*"), re.compile(rb"\w*\Z")
 
 
@@ -137,7 +138,12 @@ class Spellings:
         is_whole = not code_rules(place.path) or re.search(_OPENS_A_NAME, before) is not None
         is_at_home = place.path == self._symbol.origin.path or before.endswith(("{% ", "{{ "))
         is_only_use = not self._symbol.is_used() or (binder.derives_members and self._symbol.is_unique())
-        return is_whole and (self._is_distinctive or (is_exact and (is_at_home or is_only_use)))
+        if not is_exact:
+            # Reflection takes a name as it is, whereas a library that is handed the definition may respell it.
+            is_respelled = binder.asks is not None and binder.asks[0] == self._symbol.origin
+            return is_whole and is_respelled and (self._is_distinctive or (is_at_home and len(self._words) > 1))
+        is_tooling = _TOOLING.search(place.path) is not None
+        return is_whole and (self._is_distinctive or is_at_home or (is_only_use and not is_tooling))
 
     def _is_another_parameter(self, keyword: Occurrence) -> bool:
         """Whether a keyword leads to a parameter or a field of its own name."""
