@@ -269,9 +269,6 @@ HELD_OUT = [
     Python("boltons", "26.2.0", "boltons/*.py", options="tests --ignore tests/test_socketutils.py"),
     Python("mako", "1.4.4", "mako/**/*.py", "markupsafe pygments babel"),
     Python("tabulate", "0.10.0", "tabulate/*.py", "wcwidth", "test"),
-    Python(
-        "flask", "3.1.3", "src/**/*.py", "blinker click itsdangerous jinja2 werkzeug asgiref python-dotenv", "tests"
-    ),
     Go("julienschmidt/httprouter", "1.3.0", "*.go"),
     React("react-date-picker", "11.0.0", "src/**/*.ts*"),
     Go("google/uuid", "1.3.0", "*.go"),

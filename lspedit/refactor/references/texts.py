@@ -39,6 +39,10 @@ def reads_as_prose(before: str, after: str) -> bool:
     return _SENTENCE.search(f"{before}word{after}") is not None
 
 
+def _is_option_value(before: str, after: str) -> bool:
+    return bool(re.search(r"""\s--?[\w-]+[= ]?["']?$""", before) and re.match(r"""["':,\s]|$""", after))
+
+
 class TextClassifier:
     def __init__(self, symbol: Symbol) -> None:
         self._symbol = symbol
@@ -65,6 +69,8 @@ class TextClassifier:
             if each.role == "string":
                 return self._in_string(each)
             return Reason("a directive") if begins(self._strings.directive, before.lstrip()) else None
+        if (rules := code_rules(each.path)) and rules.name == "bash" and _is_option_value(before, after):
+            return Reason("a script hands this name to a program", self._is_distinctive)
         if code_rules(each.path):
             is_use = each.role == "string" and (self._is_qualified(before) or found(r"\bimport [\w, ]*$", before))
             return Reason("its dotted path or its import, in another language") if is_use else None
