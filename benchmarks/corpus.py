@@ -46,11 +46,11 @@ def debian_package(name):
     return _fetched(f"debian-{name}", ["apt-get", "download", "-qq", name])
 
 
-def environment(name, *requirements):
+def environment(name, *requirements, python=sys.executable):
     """The `bin` folder of a virtual environment of its own, with these packages."""
     folder = CACHE / "environments" / name
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([python, "-m", "venv", "--clear", folder], check=True)
         subprocess.run([folder / "bin" / "pip", "install", "--quiet", *requirements], check=True)
         (folder / "ready").touch()
     return folder / "bin"

@@ -25,7 +25,8 @@ def install():
     folder = CACHE / "npm-peers"
     if not (folder / "node_modules").exists():
         subprocess.run(["npm", "install", "--silent", "--prefix", folder, *FROM_NPM], check=True)
-    return environment("serena", SERENA), folder / "node_modules" / ".bin"
+    # Serena does not install on Python 3.15.
+    return environment("serena", SERENA, python="python3.14"), folder / "node_modules" / ".bin"
 
 
 def lspedit(root, *options):

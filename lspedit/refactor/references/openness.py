@@ -192,7 +192,9 @@ class _Binders:
         paths = {each.path for each in symbol.references}
         if travels and strings.own_name:
             paths.update(files_containing(index.snapshot, strings.own_name.encode(), index.is_same_language))
-        if any(found(strings.own_name_as_key, index.document(path).text) for path in paths):
+        texts = (text for path in paths if strings.own_name in (text := index.document(path).text))
+        lines = (line for text in texts for line in text.splitlines() if strings.own_name in line)
+        if any(found(strings.own_name_as_key, line) for line in lines):
             yield Binder("code that reads the names of definitions", is_loose=symbol.is_class or is_compound)
 
     def _entry_point_made_by(self) -> str | None:

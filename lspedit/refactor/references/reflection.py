@@ -50,7 +50,7 @@ class Reached(NamedTuple):
 def _sites_in(document: Document, rules: Rules, reaches: tuple[str, ...]) -> Iterator[_Site]:
     data = document.data
     for number, rule in enumerate(rules.reflections):
-        if any(kind in reaches for kind in rule.reaches) and rule.mark.encode() in data:
+        if any(kind in reaches for kind in rule.reaches) and any(mark.encode() in data for mark in rule.marks):
             for match in re.finditer(rule.pattern.encode(), data):
                 group, start = match.lastindex or 0, match.start()
                 names = _FUNCTION.findall(data, max(start - _FUNCTION_BYTES, 0), start)

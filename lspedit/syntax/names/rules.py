@@ -136,8 +136,8 @@ class Reflection(_Table, frozen=True):
 
     pattern: str
     """Its first group is the object whose names are reached. With none, it is any object of the file."""
-    mark: str
-    """Literal text in every match, which spares most files the search."""
+    marks: list[str]
+    """Words of which a file must hold one, which is far quicker to tell than whether the pattern matches."""
     reaches: list[Literal["field", "method", "global", "local", "parameter"]]
     does: str
     owner: str = "^"
