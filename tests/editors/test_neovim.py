@@ -52,6 +52,8 @@ def test_a_buffer_that_is_undone_to_its_saved_text_is_clean_and_catches_up(edito
     assert editor.text() == "ne\ntwo\n"
     editor.undo()
     until(editor.text, "outside\n")
+    # The conflict lasts until the editor's word of the reload has arrived.
+    until(lambda: project.workspace.call("read", {"paths": ["a.txt"]}).status, "ok")
     assert project.write("a.txt", replace(1, 1, "agent")).files[0].where == "disk"
 
 
