@@ -167,7 +167,9 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
     old = [usages(each.old.name_index(before), analysis, [each.old.occurrence]) for each in changed]
     relatives = {each.path for found in old for each in relatives_of(found[0].symbol)}
     check = DiagnosticsCheck(analysis, paths_of(chain(*old)) | relatives | {file.path for file in touched})
-    old_passed = [passed_arguments(found) for found in old]
+    old_passed = {
+        number: passed_arguments(old[number]) for number, each in enumerate(changed) if each.signature_changed
+    }
     # A fault is worded by the server or, where that finds nothing new, by syntax.
     old_faults = {
         (*moved(use.path, use.line), why)

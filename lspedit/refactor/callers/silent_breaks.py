@@ -140,10 +140,12 @@ def judge_relatives(
     before: Symbol, new: Target, analysis: Analysis, moved: Renumbering, diagnostics: FileDiagnostics
 ) -> Iterator[tuple[Occurrence, Judgement]]:
     """`before` is from before the change, and `analysis` from after it."""
+    if not (relatives := relatives_of(before)):
+        return
     index = NameIndex(analysis.snapshot, before.index.rules, before.index.name)
     after = Symbol(index, analysis, new.occurrence)
     declared = {(each.path, each.line): each for each in index.code if each.declares and each.role != "parameter"}
-    for relative in relatives_of(before):
+    for relative in relatives:
         if (now := declared.get(moved(relative.path, relative.line))) is None:
             continue
         overrides, is_overridden = (

@@ -60,6 +60,10 @@ class NameIndex:
     def in_file(self, path: str) -> tuple[Occurrence, ...]:
         return find_occurrences(path, self.document(path), self.name)
 
+    def spot(self, path: str, offset: int) -> Occurrence:
+        """A place to ask about, where the name itself is not spelled."""
+        return Occurrence(path, offset, offset, self.document(path).line_at(offset), "string")
+
     def texts(self) -> list[Occurrence]:
         """The occurrences in strings, comments and files that are not code."""
         written = (path for path in self.paths if path in self.by_path or not is_generated(path, self.document(path)))

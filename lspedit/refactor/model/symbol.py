@@ -13,7 +13,9 @@ from lspedit.refactor.analysis import Analysis, FileOffset, Location
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
 from lspedit.syntax.names.classes import Class, class_named_at, heir_at
 from lspedit.syntax.names.occurrences import Occurrence, code_rules, find_occurrences
+from lspedit.syntax.names.rules import found
 from lspedit.syntax.names.scopes import Reach
+from lspedit.text.document import readable
 
 _LINE_BREAK = re.compile(rb"[\r\n]")
 _START = attrgetter("start")
@@ -100,6 +102,10 @@ class Hierarchy:
     def class_at(self, place: FileOffset) -> Class | None:
         path, offset = place
         return class_named_at(path, self._analysis.document(path), offset) if code_rules(path) else None
+
+    def source_of(self, place: FileOffset) -> str:
+        text = self.class_at(place)
+        return readable(self._analysis.document(place[0]).data[text.start : text.end]) if text else ""
 
     def members_named(self, name: str) -> list[Occurrence]:
         """Where a related class declares the name, or uses it on itself."""
@@ -222,6 +228,10 @@ class Symbol:
         """Whether code outside the tests is known, or seems, to use it."""
         uses = (each for each in (*self.references, *self.unresolved) if each.role in ("name", "member"))
         return any(is_test(self.origin.path) or not is_test(each.path) for each in uses)
+
+    def is_in_library(self, place: FileOffset) -> bool:
+        """Outside both the project and the standard library."""
+        return is_outside(place) and not found(self.index.rules.conventions.standard_library, place[0])
 
     def class_names(self) -> set[str]:
         """Of the classes that have this member."""

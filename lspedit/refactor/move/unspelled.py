@@ -58,9 +58,8 @@ def _globs_in(move: Relocation, path: str) -> Iterator[tuple[int, int, str]]:
 
 def _loses(move: Relocation, path: str, glob: str, old: str, is_exact: bool) -> bool:
     """A pattern may start from its own file's folder or from the root. One without a folder may match at any depth."""
-    language = language_for(path)
     is_beside = posixpath.dirname(path) == posixpath.dirname(old)
-    if "/" not in glob and not (is_beside and (not (language and language.is_code) or path.endswith(".go"))):
+    if "/" not in glob and not (is_beside and (not _is_code(path) or path.endswith(".go"))):
         return False
     for start, new_start in ((posixpath.dirname(path), posixpath.dirname(move.final(path))), ("", "")):
         before, after = (posixpath.normpath(f"/{each}/{glob}").replace("//", "/") for each in (start, new_start))

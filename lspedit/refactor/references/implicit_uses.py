@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lspedit.documents.protection import is_generated
-from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
 from lspedit.refactor.model.name_index import NameIndex, is_test
 from lspedit.refactor.model.source_scan import scan
@@ -98,11 +97,7 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
     if any(_dispatches_to(symbol, place, new_name) for place in libraries):
         return "is a name that a base looks for"
     owner = index.owner(declaration)
-    makers = (
-        place
-        for place in symbol.hierarchy.bases
-        if is_outside(place) and not found(conventions.standard_library, place[0])
-    )
+    makers = filter(symbol.is_in_library, symbol.hierarchy.bases)
     if owner and any(makers) and new_name.rpartition("_")[0] in owner.members - {index.name}:
         return "is a name that a base may derive from another member"
     return None
@@ -150,7 +145,10 @@ def _injections(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Rea
                 yield each, Reason("a parameter that may be filled with this fixture")
         for each in NameIndex(index.snapshot, index.rules, new_name).code:
             if each.role == "parameter" and is_test(each.path):
-                yield _spot(each), Reason("a parameter that the renamed fixture would fill", is_renamable=False)
+                yield (
+                    index.spot(each.path, each.start),
+                    Reason("a parameter that the renamed fixture would fill", is_renamable=False),
+                )
 
 
 def _new_ties(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
@@ -159,29 +157,36 @@ def _new_ties(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reaso
     if symbol.reach != "member":
         return
     asked = re.compile(rb"""\b(?:has|get)attr\([^(),]+, *["']%b["']""" % re.escape(new_name.encode()))
-    for path in files_containing(index.snapshot, new_name.encode(), index.is_same_language):
-        for match in asked.finditer(index.document(path).data):
-            place = Occurrence(
-                path, match.start(), match.start(), index.document(path).line_at(match.start()), "string"
-            )
-            yield place, Reason("looks for the new name, and may now find this", False, is_renamable=False)
     newly = NameIndex(index.snapshot, index.rules, new_name)
+    for path in filter(index.is_same_language, newly.paths):
+        for match in asked.finditer(index.document(path).data):
+            reason = Reason("looks for the new name, and may now find this", False, is_renamable=False)
+            yield index.spot(path, match.start()), reason
     stores = [each for each in newly.code if each.role == "member" and re.match(r"\s*=(?!=)", newly.around(each)[1])]
     symbol.analysis.show({each.path for each in stores})
     for each, locations in symbol.analysis.locate("definition", stores if index.rules.complete_scopes else []).items():
         if not locations:
-            yield _spot(each), Reason("sets the new name on an object of unknown type", False, is_renamable=False)
+            yield (
+                index.spot(each.path, each.start),
+                Reason("sets the new name on an object of unknown type", False, is_renamable=False),
+            )
     if symbol.kind != "method":
         return
     if index.rules.structural:
         # Any interface value may be asked whether it has one more method.
         for each in newly.code:
             if each.role == "member" and b".(" in index.document(each.path).data:
-                yield _spot(each), Reason("a type assertion may now find this method", False, is_renamable=False)
+                yield (
+                    index.spot(each.path, each.start),
+                    Reason("a type assertion may now find this method", False, is_renamable=False),
+                )
         return
     for each in newly.code:
         if each.declares and each.binding and each.binding.reach == "member" and _is_in_mixin_factory(index, each):
-            yield _spot(each), Reason("its class takes any base, and may now override this", False, is_renamable=False)
+            yield (
+                index.spot(each.path, each.start),
+                Reason("its class takes any base, and may now override this", False, is_renamable=False),
+            )
 
 
 def _is_in_mixin_factory(index: NameIndex, member: Occurrence) -> bool:
@@ -194,17 +199,13 @@ def _is_in_mixin_factory(index: NameIndex, member: Occurrence) -> bool:
     return any(each.role == "parameter" for each in same)
 
 
-def _spot(each: Occurrence) -> Occurrence:
-    return Occurrence(each.path, each.start, each.start, each.line, "string")
-
-
 def _built(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     index = symbol.index
     built = [(path, name) for path, names in reflective_files(index).items() for name in names]
     for path, name in built:
         fitting = "it" if name.fits(index.name) else "the new name" if name.fits(new_name) else None
         if fitting and _may_be_looked_up(symbol, path, name):
-            place = Occurrence(path, name.offset, name.offset, index.document(path).line_at(name.offset), "string")
+            place = index.spot(path, name.offset)
             yield place, Reason(f"a name built at run time fits {fitting}", is_renamable=False)
     if symbol.is_class and index.rules.strings.own_name:
         yield from _named_after_class(index, built)

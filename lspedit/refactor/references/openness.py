@@ -13,7 +13,7 @@ from tree_sitter import Node
 
 from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
-from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.refactor.model.name_index import is_test
 from lspedit.refactor.model.symbol import Hierarchy, Reason, Symbol, is_outside
 from lspedit.refactor.references.escapes import Escapes
 from lspedit.refactor.references.flow import Flow
@@ -55,11 +55,11 @@ def binders_of(symbol: Symbol) -> list[Binder]:
 
 def _reflecting(symbol: Symbol, reached: Reached) -> Binder:
     """An object of unknown type may be anything. It is a method's, most likely, only if nothing calls that outright."""
-    is_asked = reached.is_certain or symbol.kind != "method" or not symbol.is_used()
-    is_asked &= reached.is_certain or symbol.kind != "global"
+    is_called_outright = symbol.kind == "method" and symbol.is_used()
+    is_asked = reached.is_certain or not (is_called_outright or symbol.kind == "global")
     reason = Reason(f"{reached.does}, and may mean this one", reached.is_certain, is_renamable=False)
     name = f"reflection at {reached.place.path}:{reached.place.line}"
-    is_certain = reached.is_certain and (symbol.reach == "local" or symbol.kind != "method" or not symbol.is_used())
+    is_certain = reached.is_certain and not is_called_outright
     return Binder(name, (reached.place, reason) if is_asked else None, is_loose=is_certain, is_certain=is_certain)
 
 
@@ -68,6 +68,7 @@ class _Binders:
         self._symbol, self._index, self._analysis = symbol, symbol.index, symbol.analysis
         self._rules, self._conventions = symbol.index.rules, symbol.index.rules.conventions
         self._flow = Flow(symbol)
+        self._escapes = Escapes(symbol, self._flow)
 
     def _declared(self, name: str, does: str) -> Binder:
         return Binder(name, (self._symbol.origin, Reason(f"{name} {does}")), is_certain=True)
@@ -92,7 +93,7 @@ class _Binders:
     def _class_binders(self, path: str, offset: int, hierarchy: Hierarchy) -> Iterator[str]:
         """The libraries that have a hand in a class, as its bases or decorators or as those of a class around it."""
         hierarchy.add([(path, offset)], with_heirs=False)
-        libraries = (place for place in hierarchy.bases if self._is_library(place))
+        libraries = (place for place in hierarchy.bases if self._symbol.is_in_library(place))
         yield from (f"its base {text.name}" for text in map(hierarchy.class_at, libraries) if text)
         yield from (f"its base {name}" for name in hierarchy.unknown_bases(self._conventions.plain_bases))
         ancestry = ancestry_at(path, self._index.document(path), offset)
@@ -102,9 +103,6 @@ class _Binders:
         outer = [each.node for each in ancestry.ancestors[:-1] if self._rules.scopes.get(each.slot) == "type"]
         if outer and (name := outer[-1].child_by_field_name("name")):
             yield from self._class_binders(path, name.start_byte, Hierarchy(self._analysis))
-
-    def _is_library(self, place: FileOffset) -> bool:
-        return is_outside(place) and not found(self._conventions.standard_library, place[0])
 
     def of_member(self) -> Iterator[Binder]:
         symbol, origin = self._symbol, self._symbol.origin
@@ -123,13 +121,13 @@ class _Binders:
             yield self._declared("a library that spells this name", "may look for it")._replace(is_loose=False)
         elif not self._index.name.startswith("_") and (reader := self._reader_of_class((origin.path, origin.owner))):
             yield self._declared(reader, "may find it by this name")._replace(is_loose=symbol.kind == "field")
-        if symbol.kind == "field" and (namer := Escapes(symbol, self._flow).maker_that_names_it()):
+        if symbol.kind == "field" and (namer := self._escapes.maker_that_names_it()):
             yield self._declared(namer, "may make use of this name")
         if symbol.kind == "field" and origin.role == "variable":
             yield from self._unpacking(self._flow.uses_of_class((origin.path, origin.owner)))
 
     def _reader_of_class(self, place: FileOffset) -> str | None:
-        if reader := Escapes(self._symbol, self._flow).reader_of_class(place):
+        if reader := self._escapes.reader_of_class(place):
             return reader
         if self._symbol.kind != "field" or self._symbol.origin.role != "variable":
             return None
@@ -153,7 +151,7 @@ class _Binders:
         return not (self._index.name.startswith("_") or symbol.is_used()) and support_for(symbol).is_sought_by_library()
 
     def of_global(self) -> Iterator[Binder]:
-        symbol, origin, escapes = self._symbol, self._symbol.origin, Escapes(self._symbol, self._flow)
+        symbol, origin, escapes = self._symbol, self._symbol.origin, self._escapes
         if origin.role == "variable" and found(self._conventions.settings, origin.path):
             yield self._declared("a tool that loads this file", "may read it by this name")
         elif origin.role == "variable" and (maker := self._entry_point_made_by()):
@@ -170,8 +168,8 @@ class _Binders:
     def _bases_naming(self) -> Iterator[Binder]:
         origin, hierarchy, keyed = self._symbol.origin, Hierarchy(self._analysis), self._rules.strings.own_name_as_key
         name = next(self._class_binders(origin.path, origin.start, hierarchy), None)
-        bases = {place: self._class_text(hierarchy, place) for place in hierarchy.bases}
-        if name and any(self._names_its_heirs(each, bases[each]) for each in bases if self._is_library(each)):
+        bases = {place: hierarchy.source_of(place) for place in hierarchy.bases}
+        if name and any(self._names_its_heirs(each, bases[each]) for each in bases if self._symbol.is_in_library(each)):
             yield self._declared(name, "may publish it under this name")._replace(derives_members=True)
         elif name:
             yield Binder(name, is_loose=False)
@@ -222,10 +220,6 @@ class _Binders:
         lines = code[0].splitlines() if code else ["name"]
         return any(re.search(r"name(\b|__)", line) and not re.search("def __|super|__new__", line) for line in lines)
 
-    def _class_text(self, hierarchy: Hierarchy, place: FileOffset) -> str:
-        text = hierarchy.class_at(place)
-        return readable(self._analysis.document(place[0]).data[text.start : text.end]) if text else ""
-
     def of_parameter(self) -> Iterator[Binder]:
         symbol, origin = self._symbol, self._symbol.origin
         ancestry, owner = self._index.ancestry(origin), self._index.owner(origin)
@@ -250,7 +244,7 @@ class _Binders:
         takers = list(self._flow.takers(uses))
         for use, callee, (source, _, _) in takers:
             reason = Reason(f"`{callee}` may call the function with this keyword", is_renamable=False)
-            place = Occurrence(use.path, use.start, use.start, use.line, "string")
+            place = self._index.spot(use.path, use.start)
             yield Binder(f"`{callee}`", (place, reason) if source == "library" else None, is_loose=source == "library")
         is_value = bool(takers or decorators) or any(map(self._flow.is_taken_as_value, uses))
         if is_value:
@@ -296,15 +290,14 @@ class _Binders:
                 if not is_forwarded and (
                     not call["name"] or any(each.role in ("variable", "parameter") for each in same)
                 ):
-                    place = Occurrence(path, call.start(), call.start(), document.line_at(call.start()), "string")
+                    place = self._index.spot(path, call.start())
                     reason = Reason("unpacks keys into a function that may be this one", False, is_renamable=False)
                     yield Binder(f"`**` at {path}:{place.line}", (place, reason))
 
     def _calls_of_own_class(self) -> list[Occurrence]:
         """`cls(**values)` in the symbol's class."""
         owner, path = self._index.owner(self._symbol.origin), self._symbol.origin.path
-        named = (NameIndex(self._index.snapshot, self._rules, name, [path]).code for name in self._rules.selves)
-        return [each for code in named for each in code if owner and owner.start <= each.start < owner.end]
+        return list(self._flow.own_receivers((path, owner.start), owner.end)) if owner else []
 
     def _unpacking(self, uses: list[Occurrence]) -> Iterator[Binder]:
         """The calls that take their keywords from a mapping."""
@@ -317,7 +310,7 @@ class _Binders:
                     parameters = text_of(function and function.child_by_field_name("parameters"))
                     mapping = re.match(rb"\*\*\w+(?=\s*[,)])", data[start : start + 80])
                     is_forwarded = mapping and readable(mapping[0]) in parameters
-                    place = Occurrence(use.path, start, start, self._index.document(use.path).line_at(start), "string")
+                    place = self._index.spot(use.path, start)
                     reason = Reason("unpacks keys that may hold this name", is_renamable=False)
                     asks = None if is_forwarded else (place, reason)
                     yield Binder(
@@ -353,7 +346,7 @@ class _Binders:
                 )
         if is_loose:
             yield Binder("its shape", is_loose=False)
-        if symbol.kind == "field" and (reader := Escapes(symbol, self._flow).reader_of_type()):
+        if symbol.kind == "field" and (reader := self._escapes.reader_of_type()):
             yield self._declared(reader, "may go by this name")._replace(is_loose=False)
         if symbol.origin in literal and (taker := self._library_taking(symbol.origin)):
             yield self._declared(taker, "may read it by this name")._replace(is_loose=False)
@@ -389,7 +382,7 @@ class _Binders:
                 and code_rules(each.path)
                 and any(outer.node.type == "interpolation" for outer in self._index.ancestry(each).ancestors)
             ):
-                place = Occurrence(each.path, each.start, each.start, each.line, "string")
+                place = self._index.spot(each.path, each.start)
                 reason = Reason("prints the name itself", is_renamable=False)
                 yield Binder("an f-string", (place, reason), within=frozenset())
 

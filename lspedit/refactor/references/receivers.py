@@ -12,7 +12,6 @@ from typing import NamedTuple
 from lspedit.refactor.model.symbol import Reason, Symbol, is_outside
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
-from lspedit.text.document import readable
 
 _ACCESS = re.compile(r"(?<![\w.])([\w.]+)\.(\w+)")
 _MEMBER = re.compile(r"(?m)(?:\bdef |\b(?:self|this)\.|^[ \t]+)(\w+)(?=\s*[(:=?])")
@@ -52,10 +51,10 @@ class Receivers:
         self._undecided: list[Occurrence] = []
 
     def _candidate(self, classes: list[tuple[str, int]], paths: set[str]) -> _Candidate:
-        texts = [(path, text) for path, offset in classes if (text := self._symbol.hierarchy.class_at((path, offset)))]
-        bodies = (readable(self._symbol.analysis.document(path).data[text.start : text.end]) for path, text in texts)
-        members = {name for body in bodies for name in _MEMBER.findall(body)}
-        return _Candidate({text.name.lower().strip("_") for _, text in texts}, members, paths)
+        hierarchy = self._symbol.hierarchy
+        names = {text.name.lower().strip("_") for text in map(hierarchy.class_at, classes) if text}
+        members = {name for place in classes for name in _MEMBER.findall(hierarchy.source_of(place))}
+        return _Candidate(names, members, paths)
 
     @cached_property
     def _own(self) -> _Candidate:

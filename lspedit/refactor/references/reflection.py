@@ -84,7 +84,7 @@ class _Finder:
                 yield self._reached(path, site, is_certain=bool(verdict))
 
     def _reached(self, path: str, site: _Site, is_certain: bool) -> Reached:
-        place = Occurrence(path, site.start, site.start, self._index.document(path).line_at(site.start), "string")
+        place = self._index.spot(path, site.start)
         return Reached(place, self._rules.reflections[site.rule].does, is_certain)
 
     def _in_own_function(self) -> Iterator[Reached]:
