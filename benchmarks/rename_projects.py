@@ -54,6 +54,11 @@ class Python:
 
     def lay_out(self, folder):
         shutil.copytree(pypi_sdist(self.name, self.version), folder)
+        manifest = folder / "pyproject.toml"
+        if manifest.exists() and "entry-points" in manifest.read_text():
+            # An install would write these anew, as `_metadata` does.
+            for record in folder.glob("**/*.egg-info"):
+                shutil.rmtree(record)
         (folder / ".venv").symlink_to(self.programs.parent)
 
     def _metadata(self, folder):
@@ -120,7 +125,7 @@ class TypeScript(Compiled):
     def judge(self, folder):
         """Today's compiler finds a few errors in older code. They must stay the same."""
         _, output = _run(("tsc", "--noEmit", "-p", "."), folder)
-        return ["compiles", *sorted(re.findall(r"\((\d+),\d+\): error (TS\d+)", output))], output
+        return ["compiles", *sorted(re.findall(r"\): error (TS\d+)", output))], output
 
     def lay_out(self, folder):
         source = npm_package(self.name, self.version) / "src"
@@ -231,8 +236,6 @@ TUNING = [
     Python("semver", "3.2.2", "src/**/*.py", options="tests"),
     Python("pyflakes", "4.1.0", "pyflakes/*.py", options="pyflakes"),
     React("react-calendar", "5.1.0", "src/**/*.ts*"),
-]
-HELD_OUT = [
     django("django-solo", "2.8.0", "solo/**/*.py", "solo.tests.settings", options="solo/tests/tests.py"),
     Python(
         "pytest-subprocess",
@@ -272,4 +275,46 @@ HELD_OUT = [
     Go("julienschmidt/httprouter", "1.3.0", "*.go"),
     React("react-date-picker", "11.0.0", "src/**/*.ts*"),
     Go("google/uuid", "1.3.0", "*.go"),
+]
+HELD_OUT = [
+    django("django-registration", "5.2.1", "src/**/*.py", "tests.settings", "confusable-homoglyphs"),
+    django("django-waffle", "6.0.0", "waffle/**/*.py", "test_settings", "django-jinja jinja2", "waffle"),
+    Python(
+        "fastapi-users",
+        "15.0.5",
+        "fastapi_users/**/*.py",
+        "fastapi pwdlib[argon2,bcrypt] email-validator pyjwt[crypto] python-multipart makefun httpx httpx-oauth "
+        "asgi-lifespan pytest-asyncio pytest-mock redis",
+        "--asyncio-mode=auto tests/test_fastapi_users.py tests/test_jwt.py tests/test_openapi.py "
+        "tests/test_authentication_backend.py tests/test_authentication_authenticator.py tests/test_router_register.py",
+        "FastAPI",
+    ),
+    Python(
+        "pytest-httpx",
+        "0.36.2",
+        "pytest_httpx/*.py",
+        "httpx pytest-asyncio",
+        "--asyncio-mode=auto tests/test_httpx_sync.py",
+        "pytest",
+    ),
+    Python("symbex", "2.0", "symbex/*.py", "click pyyaml", framework="click"),
+    Python("furl", "2.1.4", "furl/*.py", "six orderedmultidict"),
+    Python("python-slugify", "10.0.1", "slugify/*.py", "text-unidecode", "test.py"),
+    Python("iniconfig", "2.1.0", "src/**/*.py"),
+    Python("pyjwt", "2.10.1", "jwt/*.py", options="tests/test_api_jws.py tests/test_api_jwt.py tests/test_utils.py"),
+    Python("blinker", "1.9.0", "src/**/*.py", "pytest-asyncio"),
+    Python("pathspec", "0.12.1", "pathspec/**/*.py"),
+    Python("prettytable", "3.16.0", "src/**/*.py", "wcwidth pytest-lazy-fixtures"),
+    Python(
+        "webargs",
+        "8.7.0",
+        "src/webargs/[cfm]*.py",
+        "marshmallow packaging flask webtest werkzeug",
+        "tests/test_core.py tests/test_flaskparser.py",
+        "Flask",
+    ),
+    Python("cerberus", "1.3.7", "cerberus/*.py", options="cerberus/tests"),
+    React("react-time-picker", "7.0.0", "src/**/*.ts*"),
+    Go("gorilla/securecookie", "1.1.1", "*.go"),
+    Go("go-chi/chi", "5.0.7", "*.go"),
 ]

@@ -102,6 +102,12 @@ class Trial:
             print("      " + "\n      ".join(line[:200] for line in output.strip().splitlines()[-4:]))
         return verdict == self.baseline
 
+    def explain(self, refusal):
+        if self.verbose:
+            print(f"    {refusal.code}: {refusal.message[:300]}")
+            for row in [*(refusal.unresolved or ())[:6], *(refusal.problems or ())[:3]]:
+                print(f"      {row.path}:{row.line} {(row.text or '').strip()[:90]}  [{row.reason or row.message}]")
+
     def request(self, kind, path, line, name):
         tag = self.workspace.read(paths=[f"{path}#{line}-{line}" if line else path]).files[0].tag
         if kind != "file":
@@ -117,10 +123,7 @@ class Trial:
         first = self.workspace.call(operation, arguments)
         if first.status == "applied":
             return "done" if self.passes(first) else "broken"
-        if self.verbose:
-            print(f"    {first.code}: {first.message[:300]}")
-            for row in [*(first.unresolved or ())[:6], *(first.problems or ())[:3]]:
-                print(f"      {row.path}:{row.line} {(row.text or '').strip()[:90]}  [{row.reason or row.message}]")
+        self.explain(first)
         if first.code != "incomplete":
             return "refused"
         for attempt, answer in enumerate(answers(first)):

@@ -41,7 +41,7 @@ class _Answer(NamedTuple):
 
 class AnswerLimit:
     def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
+        self.as_json = as_json
         self._rests: dict[str, Callable[[], str]] = {}
         self._names = (f"{_REST}{number}" for number in count(1))
         self._next_name = next(self._names)
@@ -67,14 +67,14 @@ class AnswerLimit:
 
     def overrun(self, result: Result) -> float:
         """How many times its room a result takes uncut. It fits up to 1."""
-        text = msgspec.json.encode(result).decode() if self._as_json else str(TextForm(result))
+        text = msgspec.json.encode(result).decode() if self.as_json else str(TextForm(result))
         return _load(text) / _SHARE_BEFORE_TAGS
 
     def rows_shown(self, result: Result) -> list[Place]:
         return self._fitted(result, _SHARE_BEFORE_TAGS).rows
 
     def _fitted(self, result: Result, share: float) -> _Answer:
-        form = (_AsJson if self._as_json else _AsText)(result, _HOW_TO_GO_ON.format(self._next_name))
+        form = (_AsJson if self.as_json else _AsText)(result, _HOW_TO_GO_ON.format(self._next_name))
         if _load((best := form.within(_ANSWER_BYTES)).text) <= share:
             return best
         fits, too_much, best = 0, _ANSWER_BYTES, form.within(0)

@@ -12,16 +12,18 @@ _LINE = Meta(ge=1, le=2**31)
 Line = Annotated[int, _LINE, Meta(description="A line")]
 FirstLine = Annotated[int, _LINE, Meta(description="First line")]
 LastLine = Annotated[int, _LINE, Meta(description="Last line, included")]
-At = Annotated[str, Meta(description='"#name" or "#Outer.inner"')] | Line
+At = Annotated[str, Meta(description="#name or #Outer.inner")] | Line
 Path = Annotated[str, Meta(description="A file")]
 Content = Annotated[str, Meta(description="Whole lines, without N: prefixes")]
-TagForLines = Annotated[str | None, Meta(description="Needed with lines")]
-NameOnLine = Annotated[str | None, Meta(description="The identifier on that line")]
+TagForLines = Annotated[str | None, Meta(description="With a line")]
+NameOnLine = Annotated[str | None, Meta(description="Its identifier")]
 Unresolved = (
     Annotated[Literal["leave", "rename"], Meta(description="After `incomplete`")]
-    | Annotated[list[str], Meta(description='The "path:line"s to change')]
+    | Annotated[list[str], Meta(description="path:line each")]
     | None
 )
+Paths = Annotated[list[str], Meta(description="Files, folders or globs")]
+Diff = Annotated[bool, Meta(description="Show the diff")]
 OnStale = Literal["refuse", "merge"]
 
 
@@ -107,7 +109,7 @@ Op = LineOp | ReplaceText | BlockOp | DeleteFile | MoveFile | RestoreFile
 
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     path: Path
-    tag: Annotated[str | None, Meta(description="From read or the last write. Omit only to create a file")] = None
+    tag: Annotated[str | None, Meta(description="From find, read or write. Omit for a new file")] = None
     ops: Annotated[list[Op], Meta(min_length=1, description="Edits to this file")]
 
 
@@ -123,15 +125,29 @@ class Changing(Arguments, frozen=True, kw_only=True):
     save: Annotated[bool, Meta(description="Save editor buffers")] = False
 
 
+class Find(Arguments, frozen=True, kw_only=True):
+    """Find definitions, lines or files. Each line has a tag, so write needs no read."""
+
+    symbol: Annotated[str | None, Meta(description="name, Class.method or glob")] = None
+    text: Annotated[str | None, Meta(description="In any line")] = None
+    regex: Annotated[bool, Meta(description="text is one")] = False
+    paths: Paths = []
+    limit: Annotated[int, Meta(ge=1, le=2**31, description="Most rows")] = 50
+
+    def __post_init__(self) -> None:
+        if (self.symbol and self.text) or not (self.symbol or self.text or self.paths):
+            raise ValueError("Give symbol or text, or else paths alone")
+
+
 class Read(Arguments, frozen=True, kw_only=True):
-    """Read files, with their unsaved text, as N:line rows under [path#TAG]. The tag lets write change those lines."""
+    """Read files, with unsaved text, as N:line rows under [path#TAG]. The tag lets write change those lines."""
 
     paths: Annotated[
-        list[str], Meta(min_length=1, description="path, path#44-89, path#44, path#Class.method, path#Heading")
+        list[str], Meta(min_length=1, description="path, path#44-89, path#Class.method, #name in any file, folder")
     ]
-    mode: Annotated[Literal["auto", "full", "signature", "stripped"], Meta(description="auto outlines a long file")] = (
-        "auto"
-    )
+    mode: Annotated[
+        Literal["auto", "full", "signature", "stripped", "raw"], Meta(description="auto outlines a long file")
+    ] = "auto"
     budget: Annotated[int, Meta(ge=1, description="Tokens")] = ANSWER_TOKENS
     tag: Annotated[str | None, Meta(description="An earlier tag to add to")] = None
 
@@ -139,18 +155,32 @@ class Read(Arguments, frozen=True, kw_only=True):
 class Write(Changing, frozen=True, kw_only=True):
     """Edit, create, move or delete files, all or nothing. Prefer it to other tools: people may be editing too.
 
-    Line numbers are those of the read. It returns new tags, so do not read again. A refusal changes nothing and says
-    what to do: never get round it with another tool. On race or conflict, stop and report to the user. Only the user
-    can allow overwrite.
+    Line numbers are those of the read. It returns new tags and new errors, so do not read again. A refusal changes
+    nothing and says what to do: never get round it with another tool. On race or conflict, stop and report to the
+    user. Only the user can allow overwrite.
     """
 
     edits: Annotated[list[Section], Meta(min_length=1, description="One for each file")]
-    diff: Annotated[bool, Meta(description="Show the diff")] = False
+    diff: Diff = False
+    check: Annotated[bool, Meta(description="false skips errors")] = True
     on_stale: Annotated[OnStale | None, Meta(description="If the file changed elsewhere")] = None
     unresolved: Unresolved = None
 
 
-class Rename(Changing, frozen=True, kw_only=True):
+class Problems(Arguments, frozen=True, kw_only=True):
+    """List the current errors, by default in the files that you changed."""
+
+    paths: Paths = []
+
+
+class Refactoring(Changing, frozen=True, kw_only=True):
+    """The arguments of an operation that is whole, or asks."""
+
+    unresolved: Unresolved = None
+    diff: Diff = False
+
+
+class Rename(Refactoring, frozen=True, kw_only=True):
     """Rename a symbol and all its uses. On `incomplete`, judge each line listed, and repeat with `unresolved`."""
 
     path: Path
@@ -158,11 +188,31 @@ class Rename(Changing, frozen=True, kw_only=True):
     new_name: Annotated[str, Meta(description="An identifier")]
     name: NameOnLine = None
     tag: TagForLines = None
-    unresolved: Unresolved = None
+
+
+class Move(Refactoring, frozen=True, kw_only=True):
+    """Move a file or folder, or with `at` some definitions, and update all imports."""
+
+    path: Annotated[str, Meta(description="A file or folder")]
+    dest: Annotated[str, Meta(description="Its path; with at, a file")]
+    at: (
+        Annotated[str, Meta(description="#name")] | Annotated[list[str], Meta(min_length=1, description="Several")]
+    ) | None = None
+    reexport: Annotated[bool, Meta(description="Keep them importable from path")] = False
+
+
+class Signature(Refactoring, frozen=True, kw_only=True):
+    """Change a function's parameters, with its overrides and every call."""
+
+    path: Path
+    at: Annotated[str, Meta(description="#name or #Class.method")]
+    parameters: Annotated[str, Meta(description="The new list, as source text")]
+    values: Annotated[dict[str, str], Meta(description="{new parameter: expression for calls}")] = {}
+    renamed: Annotated[dict[str, str], Meta(description="{old name: new}")] = {}
 
 
 class Callers(Arguments, frozen=True, kw_only=True):
-    """List a symbol's uses, each with a verdict and a tag for its line. Use it before changing a signature."""
+    """List a symbol's uses and overrides, each with a verdict and a tag for its line."""
 
     path: Path
     at: At
@@ -183,12 +233,12 @@ class Actions(Changing, frozen=True, kw_only=True):
 
 
 class Rewrite(Changing, frozen=True, kw_only=True):
-    """Preview an ast-grep codemod; then apply its plan."""
+    """Preview an ast-grep codemod, for apply."""
 
     pattern: Annotated[str, Meta(min_length=1, description="Code; $X matches a node, $$$XS several")]
     replacement: Annotated[str, Meta(description="Code that may use them")]
     language: Annotated[str, Meta(description="Such as python")]
-    paths: Annotated[list[str], Meta(description="Files, folders or globs")] = []
+    paths: Paths = []
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -196,29 +246,31 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
     write: Write | None = None
     rename: Rename | None = None
+    move: Move | None = None
+    signature: Signature | None = None
     rewrite: Rewrite | None = None
     actions: Actions | None = None
 
     def __post_init__(self) -> None:
         if sum(operation is not None for operation in msgspec.structs.astuple(self)) != 1:
-            raise ValueError("A step holds exactly one of write, rename, rewrite and actions")
+            raise ValueError(f"A step holds exactly one of {', '.join(self.__struct_fields__)}")
 
     @property
     def operation(self) -> Changing:
-        return next(operation for operation in (self.write, self.rename, self.rewrite, self.actions) if operation)
+        operation: Changing = next(filter(None, msgspec.structs.astuple(self)))
+        return operation
 
 
 class Batch(Changing, frozen=True, kw_only=True):
     """Run steps as one change, refused if a caller is left broken. Tags and lines are from before the batch."""
 
-    steps: Annotated[
-        list[Step], Meta(min_length=1, description="Each is {write|rename|rewrite|actions: that tool's arguments}")
-    ]
+    steps: Annotated[list[Step], Meta(min_length=1, description="Each is {a changing tool's name: its arguments}")]
+    diff: Diff = False
     source: Annotated[str | None, Meta(description="The file that holds these steps, which is not searched")] = None
 
 
 class Apply(Changing, frozen=True, kw_only=True):
-    """Apply the plan from a preview or a refusal, after checking it again."""
+    """Apply the plan from a preview or a refusal."""
 
     plan: Annotated[str, Meta(description="Its id")]
 
@@ -257,8 +309,10 @@ def name_of(declaration: type[Arguments]) -> str:
 
 OPERATIONS: dict[str, type[Arguments]] = {
     name_of(declaration): declaration
-    for declaration in (Read, Write, Rename, Callers, Actions, Rewrite, Batch, Apply, History, Undo)
-}
+    for declaration in (
+        Find, Read, Write, Problems, Rename, Move, Signature, Callers, Actions, Rewrite, Batch, Apply, History, Undo
+    )
+}  # fmt: skip
 
 
 def line_or_name(at: str | int) -> str | int:

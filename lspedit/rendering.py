@@ -5,7 +5,7 @@ from itertools import chain, groupby, islice, takewhile
 from operator import eq
 from typing import Literal, NamedTuple
 
-from lspedit.results import Action, Caller, File, PastChange, PastVersion, Place, Problem, Result
+from lspedit.results import Action, Caller, File, Match, PastChange, PastVersion, Place, Problem, Result
 
 Style = Literal["plain", "good", "bad", "heading", "faint", "added", "removed", "hunk"]
 
@@ -14,6 +14,8 @@ _ROWS_SHOWN = 100
 # Each unresolved place needs an answer, so more of them are worth their room.
 _QUESTIONS_SHOWN = 250
 _FINE_CALLERS_SHOWN = 5
+_MENTIONS_SHOWN = 10
+_UNTAGGED_FILES_SHOWN = 4
 _PATHS_SHOWN = 4
 _DIFF_LINES_TO_REVIEW = 300
 _DIFF_LINES_AFTERWARDS = 80
@@ -57,10 +59,11 @@ class TextForm:
             verdict[-1:],
             self._changes(),
             self._files(),
-            self._listed("problems", problems, _place_row) if problems else (),
+            () if result.matches is None else self._matches(result.matches),
+            self._listed("problems", problems, _place_row) if problems or result.problems == [] else (),
             self._listed("unresolved", result.unresolved, _place_row, _QUESTIONS_SHOWN) if result.unresolved else (),
             () if result.callers is None else self._callers(result.callers),
-            self._listed("mentions", result.mentions, _place_row) if result.mentions else (),
+            self._listed("mentions", result.mentions, _place_row, _MENTIONS_SHOWN) if result.mentions else (),
             () if result.actions is None else self._listed("actions", result.actions, _action_row),
             self._versions(),
             self._next_step(),
@@ -79,12 +82,26 @@ class TextForm:
         result = self._result
         files = [file for file in result.files if result.status != "refused" or file.diff or file.text]
         is_read = result.status == "ok" and result.changes is None
+        if result.id and not self._whole:
+            bare = [file for file in files if not (file.tag or file.diff or file.where == "buffer")]
+            if len(bare) > _UNTAGGED_FILES_SHOWN:
+                files = [file for file in files if file.tag or file.diff or file.where == "buffer"]
         for file in files if is_read or self._whole else files[:_ROWS_SHOWN]:
             yield from self._file(file)
         if len(files) > _ROWS_SHOWN and not (is_read or self._whole):
             yield self._cut(f"{len(files) - _ROWS_SHOWN} more files, of {len(files)}")
         if self._diff_shown < self._diff_total:
             yield self._cut(f"diff cut: {self._diff_shown} of {self._diff_total} lines shown")
+
+    def _matches(self, matches: list[Match]) -> Iterator[Line]:
+        """As a read shows lines, so that a file's path and tag stand once."""
+        if not matches:
+            yield Line("matches: none", "heading")
+        for (path, tag), rows in groupby(matches, lambda row: (row.path, row.tag)):
+            yield Line(f"[{path}#{tag}]" if tag else f"[{path}]", "heading")
+            for row in rows:
+                inside = f"({row.kind} {row.name}) " if row.name and "." in row.name else ""
+                yield Line(f"{inside}{row.line}:{'' if row.text is None else row.text}", place=row)
 
     def _cut(self, remark: str) -> Line:
         self.is_cut = True
@@ -120,6 +137,9 @@ class TextForm:
     def _file(self, file: File) -> Iterator[Line]:
         if file.code and self._result.status != "refused":
             yield Line(f"[{file.path}] {file.code}: {file.message}", "bad")
+            return
+        if file == File(file.path):
+            yield Line(file.path)
             return
         is_remark = file.message and not file.code and file.text is None
         remarks = [

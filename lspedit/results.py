@@ -64,6 +64,13 @@ class Problem(Place, kw_only=True):
     message: str
 
 
+class Match(Place, kw_only=True):
+    kind: str
+    """That of a definition, such as "method"; or "text"."""
+    name: str | None = None
+    """A definition's, as `at` takes it."""
+
+
 class Action(Record):
     title: str
     kind: str
@@ -96,6 +103,7 @@ class Result(Record):
     files: list[File] = []
     id: str | None = None
     plan: str | None = None
+    matches: list[Match] | None = None
     callers: list[Caller] | None = None
     unresolved: list[Place] | None = None
     mentions: list[Place] | None = None

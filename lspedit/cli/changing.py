@@ -37,6 +37,7 @@ _NUMBERS = ("start", "end", "line")
 @tag_option
 @click.option("--all", "everywhere", is_flag=True, help="With replace_text, replace every match.")
 @click.option("--no-keep", is_flag=True, help="With replace_block, drop the old decorators and comment.")
+@click.option("--check/--no-check", default=None, help="Whether to look for new errors. The default is to look.")
 @click.option("--on-stale", type=click.Choice(["refuse", "merge"]), help="What to do if the file has changed.")
 @unresolved_option
 @changing_options
@@ -117,7 +118,8 @@ def _run_file(operation: str, list_name: str, source: IO[bytes], options: dict[s
     given = {list_name: given} if isinstance(given, list) else given
     parse_arguments(operation, given)
     options["allow"] += tuple(given.get("allow", ()))
-    run(operation, **{"cwd": None} | given | {option: value for option, value in options.items() if value})
+    chosen = {name: value for name, value in options.items() if value or (name, value) == ("check", False)}
+    run(operation, **{"cwd": None} | given | chosen)
 
 
 @lspedit.command()
@@ -138,6 +140,47 @@ def rename(place: str, names: tuple[str, ...], **arguments: Any) -> None:
     if len(names) > 2:
         raise click.UsageError("Expected: PATH#NAME NEW_NAME.")
     run("rename", **symbol_place(place, names[0] if len(names) == 2 else None), new_name=names[-1], **arguments)
+
+
+@lspedit.command()
+@click.argument("place", metavar="PATH[#NAME,...]", type=click.Path(readable=False))
+@click.argument("dest", type=click.Path(readable=False))
+@click.option("--reexport", is_flag=True, help="Keep the definitions importable from their old file.")
+@unresolved_option
+@changing_options
+def move(place: str, **arguments: Any) -> None:
+    """Move a file, a folder or definitions, and update their imports.
+
+    \b
+    lspedit move shop/cart.py shop/basket.py
+    lspedit move shop store
+    lspedit move 'shop/cart.py#Cart,total' shop/models.py
+    """
+    path, selector = split_place(place)
+    run("move", path=path, at=selector and selector.split(","), **arguments)
+
+
+def _pairs(_context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.BadParameter("Expected a name, =, and its value.")
+    return {name.strip(): value for name, _, value in (each.partition("=") for each in given)}
+
+
+@lspedit.command()
+@click.argument("place", metavar="PATH#NAME", type=click.Path(readable=False))
+@click.argument("parameters")
+@click.option("--value", "values", multiple=True, callback=_pairs, metavar="NAME=CODE", help="For a new parameter.")
+@click.option("--renamed", multiple=True, callback=_pairs, metavar="OLD=NEW", help="A parameter's new name.")
+@unresolved_option
+@changing_options
+def signature(place: str, **arguments: Any) -> None:
+    """Change a function's parameters, with its overrides and every call.
+
+    \b
+    lspedit signature disk.py#Disk.copy 'self, dst, src, *, tries' --value tries=3
+    lspedit signature sums.go#sub 'b, a int'
+    """
+    run("signature", **symbol_place(place, None), **arguments)
 
 
 @lspedit.command()

@@ -8,8 +8,43 @@ from lspedit.cli.group import json_option, lspedit, name_option, run, symbol_pla
 
 
 @lspedit.command()
+@click.argument("paths", nargs=-1, type=click.Path(readable=False))
+@click.option("--symbol", "-s", help="Definitions with this name, Class.method or glob.")
+@click.option("--text", "-t", help="Lines that hold this.")
+@click.option("--regex", "-E", is_flag=True, help="The text is a regular expression.")
+@click.option("--limit", type=int, help="How many to list.")
+@json_option
+def find(**arguments: Any) -> None:
+    """Find definitions, lines or files.
+
+    \b
+    lspedit find --symbol Cart.total
+    lspedit find --text 'TODO|FIXME' --regex src
+    lspedit find '*.toml'
+    """
+    run("find", **arguments)
+
+
+@lspedit.command()
+@click.argument("paths", nargs=-1, type=click.Path(readable=False))
+@json_option
+def problems(**arguments: Any) -> None:
+    """List errors, by default in the files that you changed.
+
+    \b
+    lspedit problems
+    lspedit problems src/app.py tests
+    """
+    run("problems", **arguments)
+
+
+@lspedit.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option("--mode", type=click.Choice(["auto", "full", "signature", "stripped"]), help="signature is an outline.")
+@click.option(
+    "--mode",
+    type=click.Choice(["auto", "full", "signature", "stripped", "raw"]),
+    help="signature is an outline; raw is a notebook's JSON.",
+)
 @click.option("--budget", type=int, help="The most to show, in tokens.")
 @click.option("--tag", help="An earlier tag, whose lines the new one should cover too.")
 @json_option

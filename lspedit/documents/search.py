@@ -14,11 +14,20 @@ from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.lsp.listing import changed_paths
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
+from lspedit.text.document import Document
 from lspedit.text.encodings import marked_encoding
+from lspedit.text.notebook import cells_of, is_notebook
 
 _CACHED_BYTES = 24 * MEGABYTE
 _SNIFFED_BYTES = 8192
 _BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ico", ".woff", ".woff2", ".ttf", ".mo", ".pyc", ".gz", ".zip")
+
+Wanted = bytes | Callable[[bytes], object]
+"""Some bytes, or a test of a file's content."""
+
+
+def _holds(content: bytes, wanted: Wanted) -> bool:
+    return wanted in content if isinstance(wanted, bytes) else bool(wanted(content))
 
 
 class _Index:
@@ -33,16 +42,16 @@ class _Index:
         """None stands for a file that is read afresh for each search."""
         self._room = _CACHED_BYTES
 
-    def containing(self, word: bytes, configuration: Configuration, among: Callable[[str], bool] | None) -> list[str]:
+    def containing(self, word: Wanted, configuration: Configuration, among: Callable[[str], bool] | None) -> list[str]:
         self._catch_up(configuration)
         contents = {path: self._contents[path] for path in filter(among, self._contents)} if among else self._contents
-        found = [path for path, content in contents.items() if content and word in content]
+        found = [path for path, content in contents.items() if content and _holds(content, word)]
         for path in [path for path, content in contents.items() if content is None]:
             content = self._read(path, configuration)
             if len(content) <= self._room:
                 self._contents[path] = content
                 self._room -= len(content)
-            if word in content:
+            if content and _holds(content, word):
                 found.append(path)
         return found
 
@@ -81,6 +90,8 @@ class _Index:
                     return (head + file.readall()).decode(encoding, "replace").encode()
                 if b"\0" in head:
                     return b""
+                if is_notebook(path):
+                    return cells_of(Document(head + file.readall())).data
                 return head + file.readall() if len(head) == _SNIFFED_BYTES else head
         except FileNotFoundError:
             return b""
@@ -127,7 +138,7 @@ def passed_over(snapshot: Snapshot, word: bytes, among: Callable[[str], bool]) -
     return found
 
 
-def files_containing(snapshot: Snapshot, word: bytes, among: Callable[[str], bool] | None = None) -> list[str]:
+def files_containing(snapshot: Snapshot, word: Wanted, among: Callable[[str], bool] | None = None) -> list[str]:
     """The text files that hold these bytes, in order of path. Private files are not searched."""
     index = _index(snapshot.root.path, snapshot.state_folder)
     with index.lock:
@@ -140,6 +151,6 @@ def files_containing(snapshot: Snapshot, word: bytes, among: Callable[[str], boo
             if refusal.code == "protected":
                 continue
             raise
-        if document and word in document.data:
+        if document and _holds(document.data, word):
             found.append(path)
     return found

@@ -9,8 +9,10 @@ from lspedit.documents.private import is_private, public_document, refuse_privat
 from lspedit.documents.root import Root
 from lspedit.results import Where
 from lspedit.settings.configuration import Configuration
-from lspedit.text.change import Change
+from lspedit.text.change import Change, FileChange
+from lspedit.text.diff import between
 from lspedit.text.document import Document
+from lspedit.text.notebook import cells_of, is_in_cells, is_notebook, is_raw, with_cells
 
 
 class Snapshot:
@@ -28,10 +30,48 @@ class Snapshot:
         """Each document was read at this time or later."""
         self._saved: dict[str, Document | None] = {}
         self._unsaved: dict[str, Document | None] = {}
+        self._cells: dict[str, Document] = {}
+        self._raw_notebooks: set[str] | None = None
+        """Those that are not shown as their cells. None stands for all."""
 
     def document(self, path: str) -> Document | None:
         """None where there is no such file."""
-        return self.drafts[path] if path in self.drafts else self._buffer(path) or self.saved(path)
+        if path in self.drafts:
+            return self.drafts[path]
+        stored = self.stored(path)
+        if self._raw_notebooks is None or not is_raw(path, stored) or path in self._raw_notebooks or not stored:
+            return stored
+        return self._cells.get(path) or self._cells.setdefault(path, cells_of(stored))
+
+    def stored(self, path: str) -> Document | None:
+        """What the editor or else the disk has, with no draft over it. A notebook is its JSON."""
+        return self._buffer(path) or self.saved(path)
+
+    def with_cells(self, shown: bool = True) -> Snapshot:
+        """The same workspace, with each notebook as its cells or else as its JSON."""
+        other = copy.copy(self)
+        other._raw_notebooks = set() if shown else None
+        return other
+
+    def keep_raw(self, path: str) -> None:
+        if self._raw_notebooks is not None:
+            self._raw_notebooks.add(path)
+
+    def to_store(self, change: Change) -> Change:
+        """A change to this snapshot's documents as one to the stored files, which differ only for notebooks."""
+
+        def stored(file: FileChange) -> FileChange:
+            is_new_in_cells = file.before is None and is_notebook(file.path) and not is_raw(file.path, file.after)
+            if not (
+                is_new_in_cells or (is_in_cells(file.path, file.before) and is_raw(file.path, self.stored(file.path)))
+            ):
+                return file
+            before, after = self.stored(file.path), file.after
+            if after and not is_raw(file.path, after):
+                after = with_cells(before, after) if file.edits or before is None else before
+            return between(file.path, before, after, file.moved_to)
+
+        return Change(tuple(map(stored, change.files))) if self._raw_notebooks is not None else change
 
     def saved(self, path: str) -> Document | None:
         """What the disk holds, whatever an editor does."""
@@ -62,7 +102,9 @@ class Snapshot:
         return later
 
     def renewed(self) -> Snapshot:
-        return Snapshot(self.root, self.configuration, self.state_folder)
+        fresh = Snapshot(self.root, self.configuration, self.state_folder)
+        fresh._raw_notebooks = self._raw_notebooks
+        return fresh
 
     def _buffer(self, path: str) -> Document | None:
         if path not in self._unsaved:

@@ -4,13 +4,15 @@ import contextlib
 from collections.abc import Iterator
 from itertools import combinations
 
+from msgspec.structs import replace
+
 from lspedit.documents.keeping import meet
 from lspedit.documents.protection import protection
 from lspedit.hooks.before_write import as_sent
 from lspedit.hooks.events import Answer, Event, Tool, Write
 from lspedit.hooks.intent import change_of
 from lspedit.hooks.looks import files_of, note_unstored
-from lspedit.operations.dispatch import list_callers
+from lspedit.operations.dispatch import find_impact
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.guards import syntax
 from lspedit.pipeline.overwrite import overwrite
@@ -22,6 +24,7 @@ from lspedit.results import Refusal, Result
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between
+from lspedit.text.notebook import cells_of, is_notebook
 
 _OPERATIONS = {"Write": "write", "Edit": "edit", "Patch": "patch", "NotebookEdit": "edit"}
 _VERSIONS_TRIED = 6
@@ -86,11 +89,18 @@ def _consequences(call: Call, change: Change) -> Iterator[str]:
             yield reason.partition(" (The user can add")[0]
         elif errors := syntax(file):
             yield errors.message.replace("would get a", "now has a")
+    call, change = replace(call, snapshot=call.snapshot.with_cells()), Change(tuple(map(_in_cells, change.files)))
     proposal = Proposal(change, handling=Handling(lists_callers=True))
     with contextlib.suppress(Refusal):
-        list_callers(call, proposal, change)
+        find_impact(call, proposal, change)
         broken = [caller for caller in proposal.callers or () if caller.verdict == "broken"]
         if broken or proposal.problems:
             result = Result("ok", callers=broken or None, problems=proposal.problems)
             fill_rows(call, result)
             yield f"This edit broke something.\n{TextForm(result)}"
+
+
+def _in_cells(file: FileChange) -> FileChange:
+    if not is_notebook(file.path):
+        return file
+    return between(file.path, file.before and cells_of(file.before), file.after and cells_of(file.after))

@@ -40,6 +40,10 @@ class Watching(Struct, frozen=True, forbid_unknown_fields=True):
     """It may answer a request before it has read a file that was announced as changed."""
     restart_on: list[str] = []
     """Files that define the project, which it reloads with no sign that it has begun."""
+    packages: list[str] = []
+    """Where packages are installed, which it reads only once: globs from the root, with `$NAME` for a variable."""
+    environments: dict[str, str] = {}
+    """Variables that are set to a folder of the root if they are not set, each with a glob of a file in it."""
 
 
 class ServerSpec(Struct, frozen=True):
@@ -68,6 +72,7 @@ class ServerSpec(Struct, frozen=True):
     languages: list[str] | None = None
     """None stands for any."""
     install: str = ""
+    root: str = ""
 
     def serves(self, language: Language | None) -> bool:
         return self.languages is None or (language is not None and language.name in self.languages)
@@ -215,6 +220,7 @@ def _spec(
         cwd,
         barred_by=None if configuration.trusted else (programs.root, known.untrusted.barred_by),
         released=configuration.release,
+        root=programs.root,
         languages=[language.name for language in all_languages() if name in names_for(language, configuration)],
         **{trait: getattr(known, trait) for trait in _TRAITS},
         **options,

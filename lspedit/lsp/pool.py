@@ -25,6 +25,7 @@ from lspedit.lsp.codes import CONTENT_MODIFIED, METHOD_NOT_FOUND, REQUEST_CANCEL
 from lspedit.lsp.connection import Connection, Crashed
 from lspedit.lsp.listing import Listing, changed_paths
 from lspedit.lsp.open_documents import OpenDocuments
+from lspedit.lsp.packages import InstalledPackages
 from lspedit.lsp.rpc import MALFORMED, Json, Response
 from lspedit.lsp.session import Declined, Diagnostics, Request, Session, Status
 from lspedit.lsp.waiting import Deadline, Turns
@@ -113,6 +114,7 @@ class _SharedBackend:
         if self._running and (self._running[0].ending or self._needs_restart(changed)):
             self._stop()
         if self._running is None:
+            self._packages = InstalledPackages(self.spec.watching, self._root)
             connection = Connection(self.spec, self._root)
             self._running, changed = (connection, OpenDocuments(connection, self._root, session.listing)), []
         connection, documents = self._running
@@ -124,7 +126,7 @@ class _SharedBackend:
     def _needs_restart(self, changed: Sequence[str]) -> bool:
         watching = self.spec.watching
         too_many = watching.lags and len(changed) > _CHANGES_OPENED
-        return too_many or any(matches(path, watching.restart_on) for path in changed)
+        return too_many or self._packages.have_changed() or any(matches(path, watching.restart_on) for path in changed)
 
 
 class _LocalSession(Session):

@@ -13,6 +13,7 @@ from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.codes import SYNC_FULL
 from lspedit.lsp.frames import FrameWriter, read_frame
 from lspedit.lsp.listing import as_on_disk
+from lspedit.lsp.packages import environment
 from lspedit.lsp.programs import refuse_if_barred
 from lspedit.lsp.uris import path_of
 from lspedit.results import Refusal
@@ -33,7 +34,7 @@ class Process(Child):
         if spec.barred_by:
             refuse_if_barred(spec.name, *spec.barred_by)
         try:
-            super().__init__(spec.command, spec.cwd, os.environ | spec.env)
+            super().__init__(spec.command, spec.cwd, os.environ | environment(spec.watching, spec.root) | spec.env)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise Refusal("no_server", f"{spec.command[0]} cannot be started: {cause}. {spec.remedy}") from None

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from lspedit.arguments import Arguments, Op, op_name, op_signatures
+from lspedit.arguments import Apply, Arguments, Op, Write, op_name, op_signatures
 
 Schema = dict[str, Any]
 _KEPT = ("type", "enum", "description", "required")
@@ -19,7 +19,9 @@ def input_schema(declaration: type[Arguments]) -> Schema:
     (reference,), definitions = msgspec.json.schema_components([declaration])
     schema = _compact(reference, definitions)
     del schema["description"]
-    for name in _UNLISTED:
+    # These are seldom wanted elsewhere, and `apply` takes them after a refusal or a preview.
+    rare = () if declaration in (Write, Apply) else ("save", "allow")
+    for name in (*_UNLISTED, *rare):
         schema["properties"].pop(name, None)
     if allow := schema["properties"].get("allow"):
         # Each refusal names the code that lifts it.

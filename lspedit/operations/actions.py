@@ -28,10 +28,17 @@ def run(call: Call, arguments: Actions) -> Result | Proposal:
         raise no_server(path, language, call.root.path, call.configuration)
     offers: list[Offer] = []
     failures: list[Refusal] = []
+    kinds: list[str] = []
     for spec in specs:
         try:
             with session_with(call, spec) as session:
                 offers += offers_for(call, session, spec, region, arguments.kind)
+                provider = session.capabilities.get("codeActionProvider")
+                kinds += (
+                    provider.get("codeActionKinds", ["refactor"])
+                    if isinstance(provider, dict)
+                    else ["refactor"] * bool(provider)
+                )
         except Refusal as refusal:
             call.progress.stop_if_cancelled()
             failures.append(refusal)
@@ -42,11 +49,23 @@ def run(call: Call, arguments: Actions) -> Result | Proposal:
         raise Refusal.of_all(failures)
     listed = [Action(title, offer.kind) for title, offer in titled.items()]
     if arguments.title is None:
-        return Result("ok", message="\n".join(each.message for each in failures) or None, actions=listed)
+        notes = [each.message for each in failures]
+        if not any(offer.is_a("refactor") for offer in offers) and (arguments.kind or "refactor").startswith(
+            "refactor"
+        ):
+            notes += [_about_refactors(specs[0].name, kinds)] * bool(arguments.kind or not listed)
+        return Result("ok", message="\n".join(notes) or None, actions=listed)
     if several := [each for each in listed if each.title.startswith(f"{arguments.title} (")]:
         raise Refusal("ambiguous", f"{path}: several actions have that title. Give one of these.", actions=several)
     advice = "Give one of these titles." if listed else "None is offered there; try other lines."
     raise Refusal("not_found", f"{path}: no action is titled {arguments.title!r}. {advice}", actions=listed)
+
+
+def _about_refactors(server: str, kinds: list[str]) -> str:
+    """`kinds` are those that the servers say they have."""
+    if any(kind.startswith("refactor") for kind in kinds):
+        return f"{server} offers no refactor here. Try the exact lines of a statement or an expression."
+    return f"{server} has no refactors, such as extract or inline. Use `write`, `move` or `signature`."
 
 
 def _region(call: Call, path: str, arguments: Actions) -> Region:

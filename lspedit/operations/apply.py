@@ -5,7 +5,7 @@ import contextlib
 from msgspec.structs import replace
 
 from lspedit.arguments import Apply, Changing
-from lspedit.operations.dispatch import list_callers, outcome_of
+from lspedit.operations.dispatch import find_impact, outcome_of
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.land import land
 from lspedit.pipeline.plans import keep_plan, open_plan, spend_plan
@@ -21,7 +21,7 @@ def run(call: Call, arguments: Apply) -> Result:
     is_current = all(file.before == call.snapshot.document(file.path) for file in proposal.change.files)
     if proposal.searched and is_current:
         proposal = _repeated(call, planned, proposal)
-    result = land(call, planned, proposal, list_callers)
+    result = land(call, planned, proposal, find_impact)
     if result.id and proposal.merges:
         # The change has landed, so a failure here must not read as a refusal.
         with contextlib.suppress(Exception), call.store.guarded():

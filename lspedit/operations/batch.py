@@ -85,6 +85,7 @@ def _origin(draft: Draft | None, path: str) -> str:
 def _check_callers(call: Call, whole: Proposal) -> None:
     impact = check_callers(call, whole.change, None)
     whole.callers, whole.problems = impact.callers or None, impact.problems or None
+    whole.unchecked = list(impact.notes)
     excused = tuple(file for file in whole.change.files if "callers" in whole.handling.allowed.get(file.path, ()))
     if impact.blocking and excused:
         others = Change(tuple(file for file in whole.change.files if file not in excused))

@@ -48,16 +48,17 @@ def run(call: Call, arguments: Read) -> Result:
     return result
 
 
-def _selected(call: Call, given: str) -> Selection | Refusal:
+def _selected(call: Call, given: str) -> Selection | File | Refusal:
     try:
         selection = select(call, given)
-        refuse_binary(selection.path, selection.document)
+        if isinstance(selection, Selection):
+            refuse_binary(selection.path, selection.document)
     except Refusal as refusal:
         return refusal.about(given)
     return selection
 
 
-def _within_limit(call: Call, arguments: Read, wanted: list[Selection | Refusal]) -> tuple[Result, _Shown]:
+def _within_limit(call: Call, arguments: Read, wanted: list[Selection | File | Refusal]) -> tuple[Result, _Shown]:
     """Where the door has a limit, the budget shrinks until the answer fits, and so does a long list of paths."""
     room = min(arguments.budget, ANSWER_TOKENS if call.limit else arguments.budget) * BYTES_PER_TOKEN
     while True:
@@ -73,12 +74,14 @@ def _within_limit(call: Call, arguments: Read, wanted: list[Selection | Refusal]
             room = int(room * 0.99 / overrun)
 
 
-def _laid_out(call: Call, wanted: list[Selection | Refusal], mode: str, room: int) -> tuple[Result, _Shown]:
+def _laid_out(call: Call, wanted: list[Selection | File | Refusal], mode: str, room: int) -> tuple[Result, _Shown]:
     entries: list[File] = []
     selected: list[tuple[File, Selection]] = []
     for each in wanted:
         if isinstance(each, Refusal):
             entries += each.result.files
+        elif isinstance(each, File):
+            entries.append(each)
         else:
             entries.append(File(each.path, UNISSUED_TAG, where=call.snapshot.where(each.path)))
             selected.append((entries[-1], each))

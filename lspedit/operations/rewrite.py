@@ -16,10 +16,10 @@ from lspedit.documents.protection import protection
 from lspedit.documents.search import files_containing
 from lspedit.documents.withheld import withheld
 from lspedit.limits import MEGABYTE
+from lspedit.operations.path_filter import PathFilter
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.results import Refusal
-from lspedit.settings.globs import BadGlob, matches
 from lspedit.syntax.languages import Language, all_languages, language_for, language_named
 from lspedit.syntax.parsing import parse
 from lspedit.syntax.tokens import leaves
@@ -141,26 +141,10 @@ def run(call: Call, arguments: Rewrite) -> Proposal:
 
 def _candidates(call: Call, arguments: Rewrite, language: Language) -> list[str]:
     """The files in the language, within the paths, that hold the pattern's longest literal word."""
-    places, globs = [], []
-    for given in arguments.paths:
-        place = call.path(given)
-        if os.path.exists(call.root.absolute(place)) or call.snapshot.drafts.get(place):
-            places.append("" if place == "." else f"{place}/")
-        elif "*" in place:
-            try:
-                matches("", [place])
-            except BadGlob as error:
-                raise Refusal("invalid", f"In `paths`, {error}. Correct it.") from None
-            globs.append(place)
-        else:
-            call.document(place)
+    wanted = PathFilter(call, arguments.paths)
     words = re.findall(r"\w+", _METAVARIABLE.sub(" ", arguments.pattern))
-    return [
-        path
-        for path in files_containing(call.snapshot, max(words, key=len, default="").encode())
-        if (language_for(path) is language or f"{path}/" in places)
-        and (not arguments.paths or f"{path}/".startswith(tuple(places)) or matches(path, globs))
-    ]
+    found = files_containing(call.snapshot, max(words, key=len, default="").encode(), wanted)
+    return [path for path in found if language_for(path) is language or path in wanted.named]
 
 
 def _drops_comment(path: str, document: Document, edit: Edit, pattern: str) -> bool:

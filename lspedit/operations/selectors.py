@@ -6,15 +6,18 @@ from typing import NamedTuple
 
 from lspedit.documents.root import Root, is_showable
 from lspedit.pipeline.call import Call
-from lspedit.results import Refusal
+from lspedit.results import File, Refusal
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import Document
 from lspedit.text.wording import abridged
+lazy from lspedit.refactor.definitions import definitions, file_rank
+lazy from lspedit.refactor.registry import reexported
 lazy from lspedit.syntax.blocks.find import find_block, find_blocks
 lazy from lspedit.syntax.parsing import Parsed, parse
 
 _RANGE = re.compile(r"#L?([0-9]{1,12})(?:-L?([0-9]{1,12})?)?")
-_ENTRIES_LISTED = 100
+_ENTRIES_LISTED = 200
+_NEVER_LISTED = (".git/", "__pycache__/")
 _BYTES_PER_LINE_NUMBER = 5
 
 
@@ -34,11 +37,16 @@ class Selection(NamedTuple):
         )
 
 
-def select(call: Call, given: str) -> Selection:
+def select(call: Call, given: str) -> Selection | File:
+    """A folder gives its listing."""
     name, selector = split_selector(call.root, call.cwd, given)
+    if name.startswith("#") and not os.path.lexists(call.root.spelled(name, call.cwd)):
+        name, selector = ".", given
     path = call.path(name)
     if os.path.isdir(call.root.absolute(path)):
-        raise Refusal("not_text", f"{path} is a folder. Name a file in it: {_entries(call.root.absolute(path))}")
+        if not selector.strip("#"):
+            return File(path, text=_entries(call.root.absolute(path)))
+        path = _home_of(call, path, selector)
     document = call.document(path)
     if not selector.strip("#"):
         return Selection(path, document, Coverage([(1, document.line_count)]), is_whole_file=True)
@@ -46,7 +54,27 @@ def select(call: Call, given: str) -> Selection:
         first, last = int(numbers[1]), int(numbers[2] or max(document.line_count, int(numbers[1])))
         check_range(path, document, first, min(last, max(first, document.line_count)))
         return Selection(path, document, Coverage([(first, min(last, document.line_count))]), is_whole_file=False)
-    return Selection(path, document, _block_lines(path, document, selector), is_whole_file=False)
+    try:
+        return Selection(path, document, _block_lines(path, document, selector), is_whole_file=False)
+    except Refusal as refusal:
+        if refusal.code != "not_found" or not (origin := reexported(call.snapshot, path, selector.lstrip("#"))):
+            raise
+    path, document = origin[0], call.document(origin[0])
+    return Selection(path, document, _block_lines(path, document, f"#{origin[1]}"), is_whole_file=False)
+
+
+def _home_of(call: Call, folder: str, selector: str) -> str:
+    """The file in a folder that defines a name. Code counts before its tests, and those before other files."""
+    found = definitions(call.snapshot, selector, lambda path: folder == "." or path.startswith(f"{folder}/"))
+    if not found:
+        raise Refusal("not_found", f"Nothing is named {selector}. `find` lists names that are close.")
+    ranks = {each.path: file_rank(each.path, call.document(each.path)) for each in found}
+    best = [each for each in found if ranks[each.path] == ranks[found[0].path]]
+    best = [each for each in best if each.name == selector.lstrip("#")] or best
+    if len({each.path for each in best}) > 1:
+        places = abridged(best, 12, lambda each: f"{each.path}#{each.name}")
+        raise Refusal("ambiguous", f"{selector} is defined in several files. Read one of these: {places}.")
+    return best[0].path
 
 
 def split_selector(root: Root, cwd: str | None, given: str) -> tuple[str, str]:
@@ -89,5 +117,7 @@ def _entries(folder: str) -> str:
     try:
         names = sorted(entry.name + "/" * entry.is_dir() for entry in os.scandir(folder) if is_showable(entry.name))
     except OSError as error:
-        return f"({error.strerror})"
-    return abridged(names, _ENTRIES_LISTED) or "(it is empty)"
+        raise Refusal("io", f"The folder cannot be listed: {error.strerror}. Check its permissions.") from None
+    names = [name for name in names if name not in _NEVER_LISTED]
+    more = [f"… {len(names) - _ENTRIES_LISTED} more; `find` takes a glob"] * (len(names) > _ENTRIES_LISTED)
+    return "\n".join(names[:_ENTRIES_LISTED] + more) or "(empty)"

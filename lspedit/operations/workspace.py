@@ -47,9 +47,13 @@ class _Method[**Fields]:
 class Workspace:
     """Each operation is a method that returns a `Result` or raises a `Refusal`. Calls run one at a time."""
 
+    find = _Method(declared.Find)
     read = _Method(declared.Read)
     write = _Method(declared.Write)
+    problems = _Method(declared.Problems)
     rename = _Method(declared.Rename)
+    move = _Method(declared.Move)
+    signature = _Method(declared.Signature)
     callers = _Method(declared.Callers)
     actions = _Method(declared.Actions)
     rewrite = _Method(declared.Rewrite)

@@ -29,6 +29,7 @@ from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between, edited_lines
 from lspedit.text.document import EMPTY
 from lspedit.text.encodings import refuse_binary
+from lspedit.text.notebook import is_notebook, is_raw
 lazy from lspedit.refactor.move.importers import with_importers
 
 _HEADER = re.compile(r"(.+)#([0-9a-f]{12})")
@@ -60,7 +61,7 @@ def run(call: Call, arguments: Write) -> Proposal:
     proposal.change = Change(tuple(files.values()))
     if any(file.moved_to for file in files.values()):
         proposal = _with_importers(call, proposal, arguments)
-    proposal.handling = Handling(counts_races=True, lists_callers=True, shows_diff=arguments.diff)
+    proposal.handling = Handling(counts_races=True, lists_callers=arguments.check, shows_diff=arguments.diff)
     return proposal
 
 
@@ -94,6 +95,8 @@ def _file_change(call: Call, path: str, sections: list[Section], proposal: Propo
 
 def _receipt(call: Call, path: str, sections: list[Section], ops: list[Op]) -> Receipt | None:
     """The version that the ops refer to, or None for a new file."""
+    if is_notebook(path) and sections[0].tag and is_raw(path, call.receipt(path, sections[0].tag).document):
+        call.snapshot.keep_raw(path)
     exists = call.snapshot.document(path) is not None
     drafted = call.draft and call.draft.file(path)
     if exists and any(isinstance(op, CreateFile) for op in ops):

@@ -8,12 +8,13 @@ from collections.abc import Callable, Container
 from typing import NamedTuple
 lazy from difflib import get_close_matches
 
+import msgspec
 from msgspec import Struct
 
 from lspedit.arguments import line_or_name
 from lspedit.documents.keeping import meet
 from lspedit.documents.private import refuse_private
-from lspedit.documents.root import Root
+from lspedit.documents.root import Root, is_showable
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.looks import look
 from lspedit.progress import Progress
@@ -24,7 +25,9 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
+from lspedit.text.notebook import is_in_cells
 lazy from lspedit.answers import AnswerLimit
+lazy from lspedit.documents.search import listing
 lazy from lspedit.lsp.servers import Servers
 lazy from lspedit.text.marks import Marks
 
@@ -83,6 +86,9 @@ class Call(Struct):
     def configuration(self) -> Configuration:
         return self.snapshot.configuration
 
+    def on_stored_files(self) -> Call:
+        return msgspec.structs.replace(self, snapshot=self.snapshot.with_cells(False))
+
     def path(self, given: str) -> str:
         """The canonical path of a file that the caller named."""
         path = self.root.resolve(given, self.cwd)
@@ -123,6 +129,12 @@ class Call(Struct):
 
     def show(self, path: str, document: Document, shown: Coverage) -> None:
         """Keep a version, and note that the caller has looked at it and knows some of its lines."""
+        if is_in_cells(path, document):
+            # What the caller has seen is kept by the stored versions, which is what other programs change.
+            if path in self.snapshot.drafts or document != self.snapshot.document(path):
+                return
+            is_whole, document = not shown.missing(1, document.line_count), self.snapshot.stored(path) or document
+            shown = Coverage([(1, document.line_count)] * is_whole)
         with self.store.transaction():
             meet(self.snapshot, self.store, path, document)
             look(self.store, self.root.absolute(path), self.author, document, shown)
@@ -133,8 +145,12 @@ class Call(Struct):
             similar = get_close_matches(name, os.listdir(self.root.absolute(folder)))
         except OSError:
             similar = []
+        similar = [os.path.join(folder, each) for each in similar]
+        known = [each for each in listing(self.snapshot) if is_showable(each)]
+        namesakes = [each for each in known if f"/{each}".casefold().endswith(f"/{name.casefold()}")]
+        similar = get_close_matches(path, namesakes, cutoff=0) + similar or get_close_matches(path, known, cutoff=0.8)
         if similar:
-            return f"Did you mean {', '.join(os.path.join(folder, each) for each in similar)}?"
+            return f"Did you mean {', '.join(list(dict.fromkeys(similar))[:3])}?"
         return f"Paths are relative to {os.path.normpath(self.root.spelled('.', self.cwd))}."
 
 

@@ -14,6 +14,7 @@ from lspedit.syntax.errors.placeholders import placeholders
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import readable
 from lspedit.text.encodings import damage, encoded, refuse_binary
+from lspedit.text.notebook import is_notebook
 from lspedit.text.numbered import numbered_lines
 from lspedit.text.wording import listed_lines
 
@@ -40,7 +41,13 @@ def _found_in(call: Call, proposal: Proposal, file: FileChange, change: Change) 
     if handling.restores:
         return []
     retyped = rewrite(file) if file.path in proposal.coverage else None
-    return [retyped, overwrite(call, file, change), placeholder(file), syntax(file)]
+    (stored,) = call.snapshot.to_store(Change((file,))).files if is_notebook(file.path) else (file,)
+    return [
+        retyped,
+        overwrite(call if stored is file else call.on_stored_files(), stored, change),
+        placeholder(file),
+        syntax(file),
+    ]
 
 
 def check_file(call: Call, file: FileChange, restores: bool) -> None:
@@ -49,7 +56,7 @@ def check_file(call: Call, file: FileChange, restores: bool) -> None:
             raise Refusal("protected", reason)
         if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
             raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
-    if file.before and not restores:
+    if file.before and not restores and (file.edits or not file.moved_to):
         refuse_binary(file.path, file.before)
     if file.after is None:
         return

@@ -22,11 +22,11 @@ from lspedit.text.unified import unified
 
 _PATIENCE_SECONDS = 2.0
 
-ListCallers = Callable[[Call, Proposal, Change], None]
-"""Puts on a proposal the callers that its change affects. That needs servers, which the pipeline knows nothing of."""
+FindImpact = Callable[[Call, Proposal, Change], None]
+"""Puts on a proposal the callers and errors that follow from it. That needs servers, which the pipeline lacks."""
 
 
-def land(call: Call, arguments: Changing, proposal: Proposal, list_callers: ListCallers) -> Result:
+def land(call: Call, arguments: Changing, proposal: Proposal, find_impact: FindImpact) -> Result:
     if len(proposal.change.files) > FILES_PER_CHANGE:
         raise Refusal("too_large", f"A change holds {FILES_PER_CHANGE:,} files at most. Split it into several calls.")
     deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.001
@@ -37,10 +37,10 @@ def land(call: Call, arguments: Changing, proposal: Proposal, list_callers: List
         if not (change := checked.change).files:
             return unchanged(call, proposal)
         if arguments.dry_run or proposal.handling.needs_review:
-            list_callers(call, proposal, change)
+            find_impact(call, proposal, change)
             return previewed(call, proposal, change, keep_plan(call, arguments, proposal))
         try:
-            return _committed(call, arguments, proposal, change, list_callers)
+            return _committed(call, arguments, proposal, change, find_impact)
         except Outdated as outdated:
             if time.monotonic() > deadline:
                 advice = "Try again when it has finished."
@@ -49,12 +49,11 @@ def land(call: Call, arguments: Changing, proposal: Proposal, list_callers: List
             call.snapshot, pause = call.snapshot.renewed(), min(pause * 1.5, 0.02)
 
 
-def _committed(
-    call: Call, arguments: Changing, proposal: Proposal, change: Change, list_callers: ListCallers
-) -> Result:
+def _committed(call: Call, arguments: Changing, proposal: Proposal, change: Change, find_impact: FindImpact) -> Result:
     call.progress.stop_if_cancelled()
     operation, restores = name_of(type(arguments)), proposal.handling.restores
-    done = commit(change, call.snapshot, call.store, Source(operation, call.door, call.author), restores=restores)
+    stored, storing = call.snapshot.to_store(change), call.on_stored_files()
+    done = commit(stored, storing.snapshot, call.store, Source(operation, call.door, call.author), restores=restores)
     result = applied(call, proposal, change, done)
     # The change has landed, so nothing that fails from here on may read as a refusal.
     try:
@@ -62,14 +61,14 @@ def _committed(
             if not done.partial:
                 restored = {file.path for file in change.files if restores}
                 with call.store.transaction():
-                    record(call, change, operation, change_id=done.id, restored=restored)
+                    record(storing, stored, operation, change_id=done.id, restored=restored)
                     add_tags(call, proposal, change, result)
             if proposal.handling.shows_diff:
                 add_diffs(change, result)
             if not done.partial:
                 if arguments.save and (note := save_buffers(change, call.snapshot)):
                     result.add_note(note)
-                list_callers(call, proposal, change)
+                find_impact(call, proposal, change)
                 add_rows(call, proposal, change, result)
     except Exception as error:
         result.add_note(f"The change landed, but this report of it is not whole: {Refusal.of(error).message}")

@@ -10,6 +10,7 @@ from lspedit.results import Code, Refusal
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage, Span
 from lspedit.text.document import Edit
+from lspedit.text.notebook import is_raw
 
 
 class _PlannedFile(Struct):
@@ -69,6 +70,8 @@ def open_plan(call: Call, name: str) -> tuple[Changing, Proposal]:
     plan, files = _stored(call, name), []
     for file in plan.files:
         before = call.store.versions.get(file.before) if file.before else None
+        if is_raw(file.path, before):
+            call.snapshot.keep_raw(file.path)
         if before:
             call.reader.add(file.path, before, Coverage(file.seen))
         elif file.before:

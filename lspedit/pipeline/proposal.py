@@ -19,7 +19,10 @@ class Handling(Struct, frozen=True):
     counts_races: bool = False
     """Losing the same lines to someone else twice in a row is a `race`."""
     lists_callers: bool = False
+    """The result says what the change does to callers, and which errors it brings."""
     shows_diff: bool = True
+    is_brief: bool = False
+    """The result has no tags for the files that the caller has not seen."""
     allowed: dict[str, list[str]] = {}
     """The guards that are lifted for single files, by each file's old path."""
 
@@ -36,6 +39,8 @@ class Proposal(Struct):
     callers: list[Caller] | None = None
     problems: list[Problem] | None = None
     """These two name paths and lines as they are after it."""
+    unchecked: list[str] = []
+    """Why those two may not be whole."""
 
     coverage: dict[str, Coverage] = {}
     """By each file's old path, the lines that the caller knows after the change, where it wrote some itself."""

@@ -42,7 +42,7 @@ def fill_rows(call: Call, result: Result) -> None:
 
     A row of a withheld file gets neither, and one that does not fit in the answer gets no tag.
     """
-    if not (rows := rows_of(result.callers, result.unresolved, result.problems, result.mentions)):
+    if not (rows := rows_of(result.matches, result.callers, result.unresolved, result.problems, result.mentions)):
         return
 
     hidden = withheld(call.snapshot, (row.path for row in rows))
@@ -114,8 +114,9 @@ def add_tags(call: Call, proposal: Proposal, change: Change, result: Result) -> 
     entries = {entry.path: entry for entry in result.files}
     for file in change.files:
         if file.after:
-            entry = entries[file.final_path]
-            entry.tag = call.tag(file.final_path, file.after, _known(call, proposal, proposed[file.path], file))
+            entry, known = entries[file.final_path], _known(call, proposal, proposed[file.path], file)
+            if known or not proposal.handling.is_brief:
+                entry.tag = call.tag(file.final_path, file.after, known)
             if file.path in proposal.coverage:
                 written = Coverage((hunk.new_start, hunk.new_end - 1) for hunk in named_lines(file))
                 entry.lines = str(written) if 0 < len(written.spans) <= _SPANS_NAMED else None
@@ -153,4 +154,6 @@ def _known(call: Call, proposal: Proposal, proposed: FileChange, landed: FileCha
 def _give_rows(call: Call, proposal: Proposal, result: Result) -> None:
     result.callers, result.problems = proposal.callers, proposal.problems
     result.unresolved, result.mentions = proposal.unresolved, proposal.mentions
+    for note in proposal.unchecked:
+        result.add_note(note)
     fill_rows(call, result)

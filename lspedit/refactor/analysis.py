@@ -23,6 +23,7 @@ from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document
+from lspedit.text.notebook import as_python, is_in_cells, is_notebook
 from lspedit.text.positions import Positions
 
 FileOffset = tuple[str, int]
@@ -47,6 +48,9 @@ class Diagnostic(NamedTuple):
     code: str
     message: str
     is_error: bool
+    number: int = 0
+    """Its place in the server's report, which keeps two that are alike from being compared by `raw`."""
+    raw: Any = None
 
 
 FileDiagnostics = Mapping[str, list[Diagnostic]]
@@ -74,7 +78,7 @@ class Analysis:
         if changed := {path: now for path, now in documents.items() if self._shown.get(path, False) != now}:
             self._shown |= changed
             if self.session:
-                self.session.show(changed)
+                self.session.show(_as_served(changed))
 
     def turn_to(self, snapshot: Snapshot) -> None:
         """From here on, ask about another state of the workspace."""
@@ -98,7 +102,10 @@ class Analysis:
         return self._positions[path]
 
     def at(self, path: str, offset: int) -> dict[str, Any]:
-        uri = uri_of(self._absolute(path))
+        """A server that read the file by itself may count its offsets otherwise, so it is shown the text."""
+        if path not in self._shown and not os.path.isabs(path):
+            self.show([path])
+        uri = uri_of(self._absolute(_served_path(path)))
         return {"textDocument": {"uri": uri}, "position": self.positions(path).position(offset)}
 
     def ask(self, feature: str, method: str, questions: Sequence[Any]) -> list[Any]:
@@ -134,7 +141,7 @@ class Analysis:
 
     def _path(self, given: str) -> str:
         if given not in self._paths:
-            absolute = os.path.realpath(given)
+            absolute = _own_path(os.path.realpath(given))
             path = self.snapshot.root.relative(absolute)
             self._paths[given] = path if path and DEPENDENCY_FOLDERS.keys().isdisjoint(path.split("/")) else absolute
         return self._paths[given]
@@ -149,15 +156,36 @@ class Analysis:
             return {}
         self.show(paths)
         # A server may decline a file that the build leaves out.
-        reports = filter(None, _answered(lambda some: list(session.diagnostics(some).items()), paths))
+        served = _answered(lambda some: list(session.diagnostics(some).items()), list(map(_served_path, paths)))
+        reports = ((_own_path(path), report) for path, report in filter(None, served))
         return {path: sorted(self._diagnostics(path, report), key=attrgetter("end")) for path, report in reports}
 
     def _diagnostics(self, path: str, report: Any) -> Iterator[Diagnostic]:
-        for each in read_diagnostics(report):
+        for number, (each, raw) in enumerate(zip(read_diagnostics(report), report, strict=True)):
             if (severity := each.severity or 1) <= 2:
                 start, end = self.positions(path).span(each.range)
                 line, message = self.document(path).line_at(start), each.message.partition("\n")[0]
-                yield Diagnostic(start, end, line, str(each.code or ""), message, is_error=severity == 1)
+                yield Diagnostic(start, end, line, str(each.code or ""), message, severity == 1, number, raw)
+
+
+def _served_path(path: str) -> str:
+    """A server gets a notebook's cells as a Python file of their own, beside it."""
+    return f"{path}.py" if is_notebook(path) else path
+
+
+def _own_path(served: str) -> str:
+    return served.removesuffix(".py") if is_notebook(served.removesuffix(".py")) else served
+
+
+def _as_served(documents: Mapping[str, Document | None]) -> dict[str, Document | None]:
+    def served(path: str, document: Document | None) -> Document | None:
+        if not (document and is_notebook(path)):
+            return document
+        # The first line is a marker, which can make room for the names that every kernel has.
+        code = as_python(document.data) if is_in_cells(path, document) else b""
+        return Document(b'display = get_ipython = eval("")\n' + code.partition(b"\n")[2])
+
+    return {_served_path(path): served(path, document) for path, document in documents.items()}
 
 
 def _answered[Question](ask: Callable[[list[Question]], list[Any]], questions: list[Question]) -> list[Any]:
@@ -195,7 +223,7 @@ def open_session(call: Call, path: str, patience: float | None = None) -> Abstra
 def session_with(call: Call, spec: ServerSpec, patience: float | None = None) -> AbstractContextManager[Session]:
     snapshot, waiting = call.snapshot, Deadline(call.progress, patience)
     differing = sorted(path for path in snapshot.differs_from_disk() if spec.serves(language_for(path)))
-    shown = {path: snapshot.document(path) for path in differing}
+    shown = _as_served({path: snapshot.document(path) for path in differing})
     return call.servers().session(spec, listing(snapshot), shown, waiting)
 
 
@@ -206,7 +234,7 @@ def checked_change(call: Call, session: Session, workspace_edit: Mapping[str, An
     @cache
     def path_for(uri: str) -> str:
         absolute = path_of(uri)
-        if absolute is None or (path := call.root.relative(os.path.realpath(absolute))) is None:
+        if absolute is None or (path := call.root.relative(_own_path(os.path.realpath(absolute)))) is None:
             raise Refusal(
                 "outside",
                 f"{session.name} would change {absolute or uri}, which is outside the root, {call.root.path}. "

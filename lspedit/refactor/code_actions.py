@@ -93,7 +93,9 @@ def _can_apply(offer: Offer) -> bool:
 
 
 def by_title(offers: list[Offer]) -> dict[str, Offer]:
-    """Offers of one title get as much added to it as tells them apart."""
+    """Offers of one title get as much added to it as tells them apart, unless they make the same edit."""
+    distinct = {(each.identity[1], repr(each.action.edit or each.identity)): each for each in reversed(offers)}
+    offers = list(distinct.values())[::-1]
     titled: dict[str, Offer] = {}
     for detail in range(4):
         titles = [_title(offer, detail) for offer in offers]

@@ -3,13 +3,17 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
 
 from lspedit.documents.snapshot import Snapshot
 from lspedit.refactor.analysis import Analysis, Diagnostic, FileDiagnostics
+from lspedit.refactor.missing_imports import with_import_hints
 from lspedit.results import Problem
 from lspedit.text.change import Change
-from lspedit.text.diff import forward
+from lspedit.text.diff import edited_lines, forward
+from lspedit.text.document import EMPTY
 
 _RELATIVE_IMPORT = re.compile(r"resolve imported module `(\.+)([\w.]*)`")
 
@@ -18,7 +22,7 @@ class DiagnosticsCheck:
     """Make it while the server holds the old texts, `show` it the change, and then ask for the `problems`."""
 
     def __init__(self, analysis: Analysis, paths: Iterable[str]) -> None:
-        self._analysis = analysis
+        self._analysis, self._old = analysis, analysis.snapshot
         self._paths = sorted(paths)
         self._change = Change()
         self.before = analysis.diagnostics(self._paths)
@@ -29,40 +33,80 @@ class DiagnosticsCheck:
         self._analysis.turn_to(self._analysis.snapshot.after(change))
 
     def problems(self, names: Iterable[str] = (), more_paths: Iterable[str] = ()) -> list[Problem]:
-        """A warning counts only if it is about one of `names`."""
+        """`names` are those of the definitions that the change is about. A warning counts only if it has one."""
         final = {file.path: file.final_path for file in self._change.files}
         self.after = self._analysis.diagnostics(sorted({*(final.get(path, path) for path in self._paths), *more_paths}))
-        # A server may know no module that is not on disk yet, so it cannot judge the imports of one.
-        drafts = (
-            os.path.splitext(path)[0].removesuffix("/__init__") for path in unwritten_files(self._analysis.snapshot)
-        )
-        about, about_draft = _any_word(names), _any_word(map(os.path.basename, drafts), r"(?i:import|module).*")
-        return [
-            Problem(path, each.line, message=each.message)
-            for path, each in sorted(self._new(), key=lambda pair: (pair[0], pair[1].line))
-            if (each.is_error or about.search(each.message)) and not about_draft.search(each.message)
-            if not self._is_sound_import_of_draft(path, each)
-        ]
+        new = new_diagnostics(self._old, self._change, self.before, self.after, names)
+        return with_import_hints(self._analysis, new)
 
-    def _is_sound_import_of_draft(self, path: str, diagnostic: Diagnostic) -> bool:
-        """Nor can such a server tell which package a new file is in, so it follows none of its relative imports."""
-        snapshot, relative = self._analysis.snapshot, _RELATIVE_IMPORT.search(diagnostic.message)
-        if not relative or os.path.exists(snapshot.root.absolute(path)):
-            return False
-        module = os.path.normpath(os.path.join(path, *[".."] * len(relative[1]), *relative[2].split(".")))
-        return any(snapshot.document(os.path.normpath(module + end)) for end in (".py", "/__init__.py"))
 
-    def _new(self) -> Iterator[tuple[str, Diagnostic]]:
-        moved = forward(self._change)
-        old = [(*moved(path, each.line), each) for path, found in self.before.items() for each in found]
-        exact = Counter((path, line, each.code, each.message) for path, line, each in old)
-        # A message may differ only in the names and types that it quotes, so one of the same kind also stands for it.
-        similar = Counter((path, line, each.code) for path, line, each in old)
-        new = [(path, each) for path, found in self.after.items() for each in found]
-        for path, each in sorted(new, key=lambda pair: not exact[pair[0], pair[1].line, pair[1].code, pair[1].message]):
-            similar[path, each.line, each.code] -= 1
-            if similar[path, each.line, each.code] < 0:
-                yield path, each
+class _Report(NamedTuple):
+    """A diagnostic, at its place after the change."""
+
+    path: str
+    line: int
+    line_text: bytes
+    diagnostic: Diagnostic
+
+
+def new_diagnostics(
+    old: Snapshot, change: Change, before: FileDiagnostics, after: FileDiagnostics, names: Iterable[str] = ()
+) -> list[tuple[str, Diagnostic]]:
+    """Those after a change for which none from before it stands."""
+    moved, now, about = forward(change), old.after(change), _any_word(names)
+    files = {file.final_path: file for file in change.files}
+
+    def reports(snapshot: Snapshot, found: FileDiagnostics, is_old: bool) -> Iterator[_Report]:
+        for path, diagnostics in found.items():
+            for each in diagnostics:
+                place = moved(path, each.line) if is_old else (path, each.line)
+                yield _Report(*place, (snapshot.document(path) or EMPTY).line(each.line).strip(), each)
+
+    @cache
+    def hunk_starts(path: str) -> dict[int, int]:
+        hunks = edited_lines(files[path]) if path in files else ()
+        return {line: hunk.new_start for hunk in hunks for line in range(hunk.new_start, hunk.new_end)}
+
+    earlier, later = list(reports(old, before, is_old=True)), list(reports(now, after, is_old=False))
+    # An old error may have kept its line, gone elsewhere with it, or had its line written anew. On a line that is as
+    # it was, a message may quote other types than it did.
+    likenesses: list[Callable[[_Report], Hashable]] = [
+        lambda each: (each.path, each.line, each.diagnostic.message),
+        lambda each: (each.line_text, each.diagnostic.message),
+        lambda each: (each.path, hunk_starts(each.path).get(each.line, each.line), each.diagnostic.message),
+        lambda each: (each.path, each.line, each.line_text, each.diagnostic.code),
+    ]
+    for likeness in likenesses:
+        earlier, later = _without(earlier, later, likeness), _without(later, earlier, likeness)
+    renamed = [each for each in earlier if about.search(each.diagnostic.message)]
+    later = _without(later, renamed, lambda each: (each.path, each.line, each.diagnostic.code))
+    # A server may know no module that is not on disk yet, so it cannot judge the imports of one.
+    drafts = (os.path.splitext(path)[0].removesuffix("/__init__") for path in unwritten_files(now))
+    about_draft = _any_word(map(os.path.basename, drafts), r"(?i:import|module).*")
+    return [
+        (path, each)
+        for path, _, _, each in sorted(later)
+        if (each.is_error or about.search(each.message)) and not about_draft.search(each.message)
+        if not _is_sound_import_of_draft(now, path, each)
+    ]
+
+
+def _without(reports: list[_Report], others: list[_Report], likeness: Callable[[_Report], Hashable]) -> list[_Report]:
+    """Each of the others takes away one that is like it."""
+    left, kept = Counter(map(likeness, others)), []
+    for each in reports:
+        left[key := likeness(each)] -= 1
+        kept += [each] * (left[key] < 0)
+    return kept
+
+
+def _is_sound_import_of_draft(snapshot: Snapshot, path: str, diagnostic: Diagnostic) -> bool:
+    """Such a server cannot tell which package a new file is in either, so it follows none of its relative imports."""
+    relative = _RELATIVE_IMPORT.search(diagnostic.message)
+    if not relative or os.path.exists(snapshot.root.absolute(path)):
+        return False
+    module = os.path.normpath(os.path.join(path, *[".."] * len(relative[1]), *relative[2].split(".")))
+    return any(snapshot.document(os.path.normpath(module + end)) for end in (".py", "/__init__.py"))
 
 
 def _any_word(words: Iterable[str], lead: str = "") -> re.Pattern[str]:

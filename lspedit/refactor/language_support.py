@@ -12,6 +12,7 @@ from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.syntax.names.calls import Parameters
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.document import readable
 
 
 class LanguageSupport:
@@ -28,7 +29,17 @@ class LanguageSupport:
         return each.role != "string" and (self.symbol.reach != "local" or each.path == self.symbol.origin.path)
 
     def correct_definitions(self) -> None:
-        """Mend the server's known faults in `symbol.definitions`."""
+        """Mend the server's known faults in `symbol.definitions`. For a class it may add the constructor."""
+        for locations in self.symbol.definitions.values() if self.symbol.is_class else ():
+            heads = [
+                self.analysis.document(each.path).data[each.start : each.end].partition(b"(")[0] for each in locations
+            ]
+            own = [
+                each
+                for each, head in zip(locations, heads, strict=True)
+                if readable(head) not in self.index.rules.constructors
+            ]
+            locations[:] = own or locations
 
     def is_vouched_for(self, each: Occurrence) -> bool:
         """Whether a place that the server's rename edits is a reference, with no other evidence."""

@@ -8,6 +8,8 @@ from importlib.util import find_spec, module_from_spec
 
 lazy import tree_sitter
 
+from lspedit.text.document import Document
+from lspedit.text.notebook import is_raw
 lazy from lspedit.syntax.spec import Spec, load_spec
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
@@ -97,6 +99,11 @@ def language_for(path: str) -> Language | None:
     stem, extension = name.partition(".")[0], os.path.splitext(name)[1]
     keys = (name, f"{stem}.*{extension}", f"*{extension}", f"*{extension.lower()}")
     return next((known[key] for key in keys if key in known), None)
+
+
+def language_in(path: str, document: Document | None) -> Language | None:
+    """The language of one version of a file. A notebook has two forms."""
+    return language_named("json") if is_raw(path, document) else language_for(path)
 
 
 def language_named(name: str) -> Language | None:

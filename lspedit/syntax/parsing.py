@@ -8,9 +8,10 @@ from typing import Any
 lazy from tree_sitter import Node, Parser, Tree
 
 from lspedit import limits
-from lspedit.syntax.languages import Language, language_for
+from lspedit.syntax.languages import Language, language_in
 from lspedit.text.change import FileChange
 from lspedit.text.document import BOM, Document, Edit
+from lspedit.text.notebook import as_python, is_notebook
 
 # A node takes about 100 bytes.
 _CACHED_NODES = 300_000
@@ -110,7 +111,7 @@ def _masked(language: Language, source: bytes) -> bytes:
     pieces, kept_from = [], 0
     for found in re.finditer(language.spec.masked.encode(), source):
         start, end = found.span(found.lastgroup or 0)
-        pieces += [source[kept_from:start], b" " * (end - start)]
+        pieces += [source[kept_from:start], re.sub(rb"[^\n]", b" ", source[start:end])]
         kept_from = end
     return b"".join([*pieces, source[kept_from:]]) if pieces else source
 
@@ -134,18 +135,20 @@ def _overwhelms(language: Language, source: bytes) -> bool:
 
 
 def _parsed(path: str, document: Document, change: FileChange | None) -> Parsed | None:
-    language = language_for(path)
+    language = language_in(path, document)
     if language is None or len(document.data) > limits.PARSE_BYTES:
         return None
-    source = _source(document)
-    tree = _trees.get(language, document)
+    source = as_python(_source(document)) if is_notebook(path) and language.is_code else _source(document)
+    # The same bytes as a plain Python file have another tree.
+    key = Document(source) if is_notebook(path) else document
+    tree = _trees.get(language, key)
     if tree is None:
         tree = parse_bytes(
             language, source, _reusable(language, change) if change and source is document.data else None
         )
         if tree is None:
             return None
-        _trees.put(language, document, tree)
+        _trees.put(language, key, tree)
     return Parsed(path, language, document, tree, source)
 
 

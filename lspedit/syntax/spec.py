@@ -29,6 +29,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     lsp_ids: dict[str, str] = {}
     servers: tuple[str, ...] = ()
     is_code: bool = True
+    is_embedded: bool = False
     identifier: str = r"[^\W\d]\w*"
     reserved: str = ""
 
@@ -39,6 +40,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     records: str = ""
     signature_decorators: tuple[str, ...] = ()
     strings: frozenset[str] = frozenset()
+    quotes: str = "\"'"
     interpolations: frozenset[str] = frozenset()
     docstring_parent: str = ""
     verbatim: str = ""
@@ -48,6 +50,7 @@ class Spec(Struct, frozen=True, forbid_unknown_fields=True):
     transparent: frozenset[str] = frozenset()
     trailers: frozenset[str] = frozenset()
     nested: str = ""
+    defining: str = ""
     names: dict[str, str] = {}
     qualified: frozenset[str] = frozenset()
     kinds: dict[str, str] = {}

@@ -206,7 +206,8 @@ def test_what_is_no_file_is_refused_without_hanging(project, kind, monkeypatch):
     with socket.socket(socket.AF_UNIX) as listener:
         {"pipe": os.mkfifo, "socket": listener.bind, "folder": os.mkdir}[kind]("odd")
         project.refused("not_text", "write", edits=[{"path": "odd", "ops": [{"op": "append", "content": "x"}]}])
-        project.refused("not_text", "read", paths=["odd"])
+        if kind != "folder":
+            project.refused("not_text", "read", paths=["odd"])
 
 
 def test_a_file_past_the_limit_is_refused_unread(project):

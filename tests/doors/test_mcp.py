@@ -37,8 +37,13 @@ async def test_the_tools_are_small_and_teach_their_use(project):
         instructions = client.instructions
     assert "stop and report" in instructions
     assert list(tools) == list(OPERATIONS)
-    assert len(json.dumps([tool.input_schema for tool in tools.values()])) < 8000
-    assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == {"read", "callers", "history"}
+    shown = [
+        {"name": name, "description": tool.description, "inputSchema": tool.input_schema}
+        for name, tool in tools.items()
+    ]
+    assert len(json.dumps(shown, separators=(",", ":"))) < 10_000
+    reading = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
+    assert reading == {"find", "read", "problems", "callers", "history"}
     assert not any(tool.annotations.open_world_hint is not False for tool in tools.values())
     assert all(tool.meta == {"anthropic/alwaysLoad": True} for tool in tools.values())
     # One client shows only the first line of the instructions, and another none of them.

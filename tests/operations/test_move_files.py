@@ -31,7 +31,7 @@ def test_a_path_in_a_string_or_in_configuration_is_asked_about(project):
 def test_a_place_that_is_not_unresolved_is_invalid(project):
     unresolved(project, {"x.json": "", "a.py": "open('x.json')\n"}, {"x.json": "y.json"}, ["a.py:1"])
     refusal = project.refused("invalid", "write", edits=moving(project, {"x.json": "y.json"}), unresolved=["a.py:7"])
-    assert refusal.message == """'a.py:7' is not a "path:line" that this move leaves unresolved. Copy it from a row."""
+    assert refusal.message == """'a.py:7' is not a "path:line" that this call leaves unresolved. Copy it from a row."""
 
 
 def test_a_place_may_be_spelled_as_any_other_path(project):
@@ -126,3 +126,23 @@ def test_a_server_that_fails_is_not_taken_for_one_that_found_nothing(project):
     use(project, "rust-analyzer")
     refusal = unresolved(project, {"Cargo.toml": "not toml", "a.rs": ""}, {"a.rs": "b.rs"}, ["a.rs:1"])
     assert refusal.unresolved[0].reason.startswith("rust-analyzer cannot load the project: ")
+
+
+def test_a_folder_moves_whole(project):
+    files = {"p/__init__.py": b"", "p/a.py": b"from p import b\n", "p/b.py": b"", "p/logo.png": b"\x89PNG\0"}
+    for path, content in {**files, "p/__pycache__/a.pyc": b"\0", "m.py": b"import p.a\n"}.items():
+        project[path] = content
+    before = project.tree()
+    project.refused("invalid", "move", path="p", dest="p/inner")
+    project.refused("exists", "move", path="p", dest="m.py")
+    result = project.workspace.move(path="p", dest="q")
+    assert project.tree() == {"m.py": b"import q.a\n"} | {
+        path.replace("p/", "q/"): content.replace(b"from p", b"from q") for path, content in files.items()
+    }
+    project.workspace.undo(id=result.id)
+    assert project.tree() == {path: content for path, content in before.items() if "pycache" not in path}
+
+
+def test_a_folder_with_a_secret_stays(project):
+    project["p/a.txt"], project["p/.env"] = "a\n", "KEY=1\n"
+    project.refused("protected", "move", path="p", dest="q")

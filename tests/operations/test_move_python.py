@@ -121,7 +121,7 @@ STRINGS = PACKAGES | {
 def test_dotted_strings_are_asked_about(project):
     refusal = unresolved(project, STRINGS, {"p/a.py": "q/b.py"}, ["pyproject.toml:1", "t.py:2", "t.py:5"])
     assert refusal.message == (
-        "The move may break 3 place(s) that lspedit does not update unasked. "
+        "This may break 3 place(s) that lspedit does not update unasked. "
         'Call again with `unresolved`: "rename" to update them all, a list of "path:line"s, or "leave".'
     )
     result = project.workspace.write(edits=moving(project, {"p/a.py": "q/b.py"}), unresolved=["t.py:2"])

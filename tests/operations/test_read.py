@@ -114,7 +114,6 @@ UNSERVED = {
     "notes.txt#5": ("not_found", "has 1 lines"),
     "notes.txt#3-2": ("invalid", "not a range"),
     "notes.txt#name": ("not_found", "no grammar"),
-    "src": ("not_text", "Name a file in it: a.bin"),
     "src/a.bin": ("not_text", "[encodings]"),
     "../x": ("outside", "outside the root"),
     ".env": ("protected", "secrets"),

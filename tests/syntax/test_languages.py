@@ -44,7 +44,7 @@ def test_identifiers(language, valid, invalid):
 @pytest.mark.parametrize("language", all_languages(), ids=lambda language: language.name)
 def test_a_description_names_only_nodes_that_its_grammar_has(language):
     # TypeScript inherits a rule for a node that only JavaScript has.
-    family = [language.grammar, *([language_named("js").grammar] if language.name in ("typescript", "tsx") else [])]
+    family = [language.grammar, *([language_named("js").grammar] if "typescript" in language.spec.grammar else [])]
     spec = language.spec
     named = {*spec.blocks, *spec.wrappers, *spec.names, *spec.separators, *spec.fillers, *spec.headings}
     named |= spec.comments | spec.decorators | spec.strings | spec.interpolations
@@ -54,7 +54,7 @@ def test_a_description_names_only_nodes_that_its_grammar_has(language):
 
 def test_finding_a_language_loads_no_parser():
     script = (
-        "import sys; from lspedit.syntax.parsing import language_for; assert language_for('a.py');"
+        "import sys; from lspedit.syntax.parsing import language_in; assert language_in('a.py', None);"
         "assert not {'tree_sitter', 'tomllib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,7 +1,7 @@
 """What a change to signatures, or the removal of definitions, does to their callers."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from lspedit.refactor.callers.silent_breaks import (
     passed_arguments,
     relatives_of,
     unawaited_calls,
+    unseen_uses,
+    uses_by_position,
 )
 from lspedit.refactor.callers.verdicts import (
     Judgement,
@@ -30,17 +32,19 @@ from lspedit.refactor.callers.verdicts import (
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.problems import by_language, introduced_problems
 from lspedit.refactor.references.target import Target, target_at, target_of
 from lspedit.refactor.references.tracing import find_definitions
 from lspedit.results import Caller, Problem, Refusal
 from lspedit.syntax.blocks.find import Block, peers, walk
 from lspedit.syntax.blocks.members import CALLABLE_KINDS
-from lspedit.syntax.blocks.signatures import changed_definitions, fields_of, signature_of
+from lspedit.syntax.blocks.signatures import changed_definitions, fields_of, has_hidden_change, signature_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.parsing import parse_after
 from lspedit.text.change import Change, FileChange
 from lspedit.text.diff import Renumbering, edited_lines, forward, line_after
 from lspedit.text.document import readable
+from lspedit.text.notebook import is_raw
 
 _Pair = tuple[Block, Block | None]
 _NOT_CALLS = ("import", "original", "listed", "global", "nonlocal")
@@ -53,6 +57,8 @@ class ChangedDefinition(NamedTuple):
     """Whether its signature differs by more than the names of things that the change renames."""
     keeps_positions: bool = False
     """Whether only parameters' names differ."""
+    is_hidden: bool = False
+    """Whether what changed is no signature of its own, so that no use can be judged."""
 
     def may_break(self, use: Occurrence) -> bool:
         by_position = use.arguments is None or not (use.arguments.keywords or use.arguments.spread)
@@ -95,6 +101,8 @@ def _definition(old: Block, new: Block | None, renamed: set[tuple[bytes, bytes]]
     before, after = target_of(old), target_of(new) if new else None
     if before is None or new is None or after is None:
         return before and ChangedDefinition(before, None)
+    if has_hidden_change(old, new):
+        return ChangedDefinition(before, after, signature_changed=True, is_hidden=True)
     was, now = (signature_of(block) if old.kind in CALLABLE_KINDS else fields_of(block) for block in (old, new))
     if len(was) != len(now):
         return ChangedDefinition(before, after, signature_changed=True)
@@ -123,6 +131,8 @@ class Impact(NamedTuple):
     problems: list[Problem]
     blocking: list[Caller]
     """The callers that the change breaks, and those of a changed signature that could not be checked."""
+    notes: Sequence[str] = ()
+    """Which servers did not answer."""
 
 
 def check_callers(call: Call, change: Change, patience: float | None) -> Impact:
@@ -130,27 +140,34 @@ def check_callers(call: Call, change: Change, patience: float | None) -> Impact:
 
     With no bound on its patience, it also checks the calls in the files that the change edits.
     """
-    by_language: dict[str, tuple[str, list[ChangedDefinition]]] = {}
+    edited = (file for file in change.files if file.edits and not is_raw(file.final_path, file.after))
+    written = by_language(file.final_path for file in edited)
+    definitions: dict[str, list[ChangedDefinition]] = {name: [] for name in written}
     for definition in definitions_changed_by(change):
-        by_language.setdefault(definition.old.rules.name, (definition.old.occurrence.path, []))[1].append(definition)
-    for file in change.files if patience is None else ():
-        if (rules := code_rules(file.final_path)) and rules.nodes.calls and file.edits:
-            by_language.setdefault(rules.name, (file.final_path, []))
-    before = _as_before(call.snapshot, change)
-    whole, started = Impact([], [], []), time.monotonic()
-    for path, changed in by_language.values():
+        definitions.setdefault(definition.old.rules.name, []).append(definition)
+    before, started = _as_before(call.snapshot, change), time.monotonic()
+    impacts, notes = [], []
+    for name, changed in definitions.items():
         left = None if patience is None else max(patience - (time.monotonic() - started), 0)
+        path = changed[0].old.occurrence.path if changed else written[name][0]
         try:
-            with open_session(call, path, left) as session:
-                impact = _impact(change, path, changed, Analysis(before, session))
+            if changed or (patience is None and (rules := code_rules(path)) and rules.nodes.calls):
+                with open_session(call, path, left) as session:
+                    impacts.append(_impact(change, path, changed, Analysis(before, session)))
+            else:
+                impacts.append(Impact([], introduced_problems(call, before, change, written[name], left), []))
         except Refusal as refusal:
             if patience is None and changed and refusal.code != "no_server":
                 raise
-            impact = _impact(change, path, changed, Analysis(before, None))
-        whole.callers.extend(impact.callers)
-        whole.problems.extend(impact.problems)
-        whole.blocking.extend(impact.blocking)
-    return whole
+            cause = f"there is no {name} server." if refusal.code == "no_server" else refusal.message
+            notes.append(f"Not checked for errors: {cause}")
+            impacts += [_impact(change, path, changed, Analysis(before, None))] if changed else []
+    return Impact(
+        [row for each in impacts for row in each.callers],
+        [row for each in impacts for row in each.problems],
+        [row for each in impacts for row in each.blocking],
+        notes,
+    )
 
 
 def _as_before(snapshot: Snapshot, change: Change) -> Snapshot:
@@ -196,6 +213,8 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
                 misdirected_uses(old_passed[number], passed_arguments(new[number]), moved),
                 unawaited_calls(found, new[number]),
                 changed_meanings(found, new[number], change),
+                uses_by_position(new[number]) if definition.is_hidden else (),
+                () if definition.keeps_positions else unseen_uses(found, new[number], change),
             )
             ruled |= {
                 use: worst(judgement, ruled.get(use)) for use, judgement in misdirected if use.role not in _NOT_CALLS
@@ -227,9 +246,13 @@ def _impact(change: Change, sample: str, changed: list[ChangedDefinition], analy
 
 
 def _only_new(diagnostics: FileDiagnostics, problems: list[Problem]) -> FileDiagnostics:
-    new = {(each.path, each.line, each.message) for each in problems}
+    """A row's message is the server's, perhaps with advice after it."""
+    new: dict[tuple[str, int], list[str]] = {}
+    for row in problems:
+        new.setdefault((row.path, row.line), []).append(row.message)
     return {
-        path: [each for each in found if (path, each.line, each.message) in new] for path, found in diagnostics.items()
+        path: [each for each in found if any(m.startswith(each.message) for m in new.get((path, each.line), ()))]
+        for path, found in diagnostics.items()
     }
 
 

@@ -5,12 +5,13 @@ def draw(self)      becomes  def draw(self, scale)  an override elsewhere cannot
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
 from lspedit.refactor.analysis import Analysis, FileDiagnostics
+from lspedit.refactor.callers.unseen import unseen_callers
 from lspedit.refactor.callers.verdicts import Judgement, Usage
 from lspedit.refactor.model.name_index import NameIndex, in_text_order
 from lspedit.refactor.model.symbol import Symbol
@@ -89,11 +90,7 @@ def unawaited_calls(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurr
 
 def changed_meanings(old: list[Usage], new: list[Usage], change: Change) -> Iterator[tuple[Occurrence, Judgement]]:
     """The uses that the change leaves as they are, though what they get from the definition is no longer the same."""
-    was, now = old[-1], new[-1]
-    edited = {
-        file.final_path: Coverage((hunk.new_start, hunk.new_end - 1) for hunk in edited_lines(file))
-        for file in change.files
-    }
+    was, now, is_edited = old[-1], new[-1], _edited_by(change)
     if was.manner[1] != now.manner[1]:
         yield (
             now.symbol.origin,
@@ -101,12 +98,45 @@ def changed_meanings(old: list[Usage], new: list[Usage], change: Change) -> Iter
         )
     for usage in new:
         for use in usage.uses:
-            is_edited = use.path in edited and edited[use.path].touches(use.line, use.line)
-            if not is_edited and (doubt := _doubt(was, now, usage.symbol.index, use)):
+            if not is_edited(use) and (doubt := _doubt(was, now, usage.symbol.index, use)):
                 yield use, Judgement("unknown", doubt)
 
 
+def _edited_by(change: Change) -> Callable[[Occurrence], bool]:
+    edited = {
+        file.final_path: Coverage((hunk.new_start, hunk.new_end - 1) for hunk in edited_lines(file))
+        for file in change.files
+    }
+    return lambda use: use.path in edited and edited[use.path].touches(use.line, use.line)
+
+
+def unseen_uses(old: list[Usage], new: list[Usage], change: Change) -> Iterator[tuple[Occurrence, Judgement]]:
+    """Those that no call shows, unless the definition takes all that it took or the change has seen to them."""
+    if not new[-1].takes_calls_of(old[-1]):
+        is_edited = _edited_by(change)
+        for place, reason in unseen_callers(new):
+            if place.declares or not is_edited(place):
+                yield place, Judgement("unknown", reason)
+
+
+def uses_by_position(new: list[Usage]) -> Iterator[tuple[Occurrence, Judgement]]:
+    """Where values are given, or a function is, whose meaning hangs on an order that no server checks."""
+    for usage in new:
+        index, is_struct = usage.symbol.index, "struct" in usage.head
+        for use in usage.uses:
+            rest = index.document(use.path).data[use.end : use.end + 200]
+            is_in_order = (
+                re.match(rb"\{[\s{]*+(?!\w+:|\})", rest)
+                if is_struct
+                else use.arguments or "type" in index.ancestry(use).leaf.type
+            )
+            if is_in_order:
+                yield use, Judgement("unknown", "it goes by an order of parameters or fields that has changed")
+
+
 def _doubt(was: Usage, now: Usage, index: NameIndex, use: Occurrence) -> str | None:
+    if was.is_property != now.is_property and not use.arguments:
+        return "it gets the method where it got a value, or the other way round"
     if now.symbol.is_class and was.parameter_names != now.parameter_names:
         if "NamedTuple" in now.head:
             return "code that unpacks this tuple cannot be seen"

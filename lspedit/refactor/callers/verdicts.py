@@ -84,7 +84,8 @@ class Usage:
         self._hiding = next((name for name in self._decorators if not found(transparent, name)), None)
         self._parameters = self._support.parameters(definition) if is_function else None
         self._is_overloaded = sum(each.declares for each in index.group(definition)) > 1
-        self._is_property = any(name.endswith(("property", ".setter")) for name in self._decorators)
+        is_accessor = re.match(r"(\w+ )*[gs]et [\w#]", self.head) is not None
+        self.is_property = is_accessor or any(name.endswith(("property", ".setter")) for name in self._decorators)
 
     def paths(self) -> set[str]:
         """The files whose diagnostics bear on the verdicts."""
@@ -111,6 +112,21 @@ class Usage:
         rest = next((name for name in self.parameter_names if re.match(r"(\*|\.\.\.)\w", name)), None)
         names = [name for name in names if name != rest] + [rest] * len(positional) if rest else names
         return {*zip(positional, names, strict=False), *((text, name) for name, text in keywords.items())}
+
+    def takes_calls_of(self, old: Usage) -> bool:
+        """Whether whatever could call the old definition can call this one, and gets what it got."""
+        was, now = old.parameter_names, self.parameter_names
+        results = {text_of(each._node.child_by_field_name("result")) for each in (old, self)}
+        if (
+            now[: len(was)] != was
+            or len(results) > 1
+            or (old.is_async, old.is_property) != (self.is_async, self.is_property)
+        ):
+            return False
+        if self._parameters and old._parameters:
+            return self._parameters.narrower_than(old._parameters) is None
+        added = (re.search(rf"(?m)\b{re.escape(name)}\b(\?|[^,\n]*=)", text_of(self._node)) for name in now[len(was) :])
+        return all(added)
 
     @cached_property
     def parameter_names(self) -> list[str]:
@@ -169,7 +185,7 @@ class Usage:
             cause = symbol.reason_for(use).text if self._has_server else "no server checked it"
             return Judgement("unknown", f"{cause}; it {misfit}" if misfit else cause)
         if use.arguments is None:
-            if is_changed and self._parameters and not self._is_property:
+            if is_changed and self._parameters and not self.is_property:
                 return Judgement("unknown", "the function is passed on, so its calls cannot be seen")
             return Judgement("ok", "imported" if use.role in ("import", "original") else "a reference")
         if self._hiding:
@@ -189,7 +205,7 @@ class Usage:
 
     def _misfit(self, use: Occurrence) -> str | None:
         """Why the call cannot fit, whichever way it is bound."""
-        if self._parameters is None or use.arguments is None or self._is_overloaded or self._is_property:
+        if self._parameters is None or use.arguments is None or self._is_overloaded or self.is_property:
             return None
         ways = self._support.implicit_arguments(self._definition, use)
         misfits = [self._parameters.misfit(use.arguments, implicit) for implicit in ways]
@@ -226,7 +242,7 @@ def _alias(symbol: Symbol, use: Occurrence) -> Target | None:
 def _of_constructor(index: NameIndex, analysis: Analysis, constructor: Occurrence) -> list[Usage]:
     own = Symbol(index, analysis, constructor)
     found: list[Usage] = []
-    for path, offset in _constructed_by(own):
+    for path, offset in constructed_by(own):
         if target := target_at(path, index.document(path), offset):
             named = target.name_index(index.snapshot)
             for usage in usages(named, analysis, [target.occurrence]):
@@ -243,7 +259,7 @@ def _is_on_class(symbol: Symbol, use: Occurrence) -> bool:
     return not text_of(symbol.index.ancestry(use).receiver()).startswith("super(")
 
 
-def _constructed_by(constructor: Symbol) -> list[tuple[str, int]]:
+def constructed_by(constructor: Symbol) -> list[tuple[str, int]]:
     """Its class, and the subclasses that have no constructor of their own."""
     origin, hierarchy = constructor.origin, constructor.hierarchy
     assert origin.owner is not None

@@ -28,7 +28,7 @@ from lspedit.text.document import Edit, readable
 
 _WORDING = Wording(
     verb="update",
-    unlisted='{!r} is not a "path:line" that this move leaves unresolved. Copy it from a row.',
+    unlisted='{!r} is not a "path:line" that this call leaves unresolved. Copy it from a row.',
     manual="lspedit cannot update {}.",
 )
 
@@ -54,7 +54,12 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     found += loose_references(move, named)
     if asks_servers:
         found = _with_server_edits(edited, move, found)
-    hidden = withheld(call.snapshot, {each.path for each in found} - {file.path for file in change.files})
+    return settled(call, move, in_place, found, answer)
+
+
+def settled(call: Call, move: Relocation, in_place: Change, found: list[Reference], answer: Unresolved) -> Proposal:
+    """A change with the references that are certain or that the answer chooses. Without an answer, it asks."""
+    hidden = withheld(call.snapshot, {each.path for each in found} - {file.path for file in in_place.files})
     found = [_unless_protected(move, each, hidden) for each in found if not move.is_idle(each)]
 
     rows = _rows(move, in_place, [each for each in found if each.certainty == "unresolved"])
@@ -62,7 +67,7 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     question = UnresolvedQuestion(_WORDING, [place for place, _ in rows], manual)
     mentions = [place for place, _ in _rows(move, in_place, [each for each in found if each.certainty == "mention"])]
     if rows and answer is None:
-        cause = f"The move may break {len(rows)} place(s) that lspedit does not update unasked."
+        cause = f"This may break {len(rows)} place(s) that lspedit does not update unasked."
         raise question.refusal(cause, mentions=mentions or None)
     chosen = question.chosen(call, answer) if rows else set()
     applied = [each for each in found if each.certainty == "certain"]

@@ -17,6 +17,9 @@ from lspedit.text.document import readable
 _HOLE = rb"\$?\{[^{}\s]*\}|%s|\$\w+"
 _PATTERN = re.compile(rb"(?<![\w./@~*-])(?:[\w./@~*-]|%b){1,300}+" % _HOLE)
 _OPEN_END = re.compile(rb"""["'] *[+.] """)
+_COMPUTED_IMPORT = re.compile(
+    rb"""\b(import|require|run_path|spec_from_file_location|dofile)\(\s*(?![\s"']|["'][^"']*["']\))"""
+)
 _FOLDER_DIRECTIVE = re.compile(rb"(?m)^//go:embed .*")
 _LOADED_FOLDERS = re.compile(r"(^|/)(templates|static|public|fixtures|locales?|migrations|\.\w+)/")
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".s", ".S", ".f90")
@@ -87,7 +90,9 @@ def conventional_references(move: Relocation) -> Iterator[Reference]:
             if was_at and not is_kept and re.search(mark.encode(), document.data):
                 yield Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path")
                 stem, new_stem = (posixpath.basename(path).partition(".")[0] for path in (old, new))
-                yield from _whole_words(move, stem, new_stem, f"may stand for {old}") if stem != new_stem else ()
+                if stem != new_stem:
+                    yield from _whole_words(move, stem, new_stem, f"may stand for {old}")
+                    yield from _in_template_tags(move, stem, new_stem, f"may stand for {old}")
         for name, applies in rules.governed_by.items():
             was_under, now_under = _above(old, name, move.before), _above(new, name, move.after)
             if re.search(applies, old) and (differing := set(map(move.final, was_under)) ^ now_under):
@@ -104,6 +109,8 @@ def loose_references(move: Relocation, named: Set[str]) -> Iterator[Reference]:
         folder, name = posixpath.split(old)
         if old.endswith(_COMPILED):
             yield from _in_build_files(move, old)
+        if _is_code(old) and name not in named and folder not in move.moved_folders:
+            yield from _in_computed_imports(move, old)
         if _is_code(old) or move.is_prose(old, 0) or name in named:
             continue
         stem, new_stem = name.partition(".")[0], posixpath.basename(move.moved[old]).partition(".")[0]
@@ -114,6 +121,14 @@ def loose_references(move: Relocation, named: Set[str]) -> Iterator[Reference]:
         if is_settings or (_LOADED_FOLDERS.search(old) and not (found or is_carried)):
             found.append(Reference(old, 0, 0, None, "unresolved", "a tool may find this file by its path"))
         yield from found
+
+
+def _in_computed_imports(move: Relocation, old: str) -> Iterator[Reference]:
+    """Where a file names the folder in a string, and loads code by a path that it works out."""
+    folder = posixpath.dirname(old)
+    for each in _whole_words(move, posixpath.basename(folder), None, f"may load the files of {folder}"):
+        if _COMPUTED_IMPORT.search(move.document(each.path).data):
+            yield each
 
 
 def _in_build_files(move: Relocation, old: str) -> Iterator[Reference]:
@@ -136,6 +151,16 @@ def _whole_words(move: Relocation, word: str, new: str | None, reason: str) -> I
         for found in quoted.finditer(move.document(path).data):
             if not move.is_prose(path, found.start()):
                 yield Reference(path, *found.span(1), new, "unresolved", reason)
+
+
+def _in_template_tags(move: Relocation, word: str, new: str, reason: str) -> Iterator[Reference]:
+    """As in `{% load money %}`."""
+    tag = re.compile(rb"\{%%[^%%\n]*(?<= )(%b) [^%%\n]*%%\}" % re.escape(word.encode()))
+    for path in move.files_with([word]):
+        for found in tag.finditer(move.document(path).data):
+            yield Reference(
+                path, *found.span(1), new, "mention" if move.is_prose(path, found.start()) else "unresolved", reason
+            )
 
 
 def _above(path: str, name: str, files: Set[str]) -> set[str]:

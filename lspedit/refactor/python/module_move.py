@@ -305,7 +305,7 @@ class DottedNames:
         """None for code, which the imports account for."""
         document = self._move.document(path)
         role = next((each.role for each in self._occurrences(path, word) if each.start == start), None)
-        if is_python(path) and role not in ("string", "listed", "comment"):
+        if is_python(path) and role not in ("string", "listed", "comment", "macro"):
             return None
         is_prose = role == "comment" or self._move.is_prose(path, start)
         return "mention" if is_prose and not _DOCTEST.match(document.line(document.line_at(start))) else "unresolved"

@@ -51,7 +51,7 @@ class PythonSupport(LanguageSupport):
         has_drafts = bool(unwritten_files(self.index.snapshot))
         for each, locations in self.symbol.definitions.items():
             locations[:] = filterfalse(self._is_machinery, locations)
-            if not locations and self.symbol.reach == "global" and (has_drafts or "." in self._receiver(each)):
+            if not locations and self.symbol.reach == "global" and (has_drafts or each.role == "member"):
                 locations += (Location(one.path, one.start, one.end) for one in self._imported_declarations(each))
 
     def _is_machinery(self, location: Location) -> bool:

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from lspedit.refactor.model.lists import without_items
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document, Edit, readable
 
 _KEYWORD = re.compile(rb"\b(?:lazy )?import\b")
 _GAP = re.compile(rb"[\s\\]+")
-_REST_OF_ITEM_LINE = re.compile(rb"[ \t]*,?[ \t]*(#[^\r\n]*)?(\r\n?|\n)")
-_COMMA_AFTER = re.compile(rb"[ \t]*,[ \t]*(\\(\r\n?|\n)[ \t]*)?")
-_COMMA_BEFORE = re.compile(rb",[\s\\]*\Z")
 _REST_OF_LINE = re.compile(rb"[ \t]*(#[^\r\n]*)?(?=[\r\n]|\Z)")
 
 
@@ -81,7 +79,7 @@ def statements_in(path: str, document: Document) -> tuple[Statement, ...]:
     return tuple(
         _statement(node, document.data.startswith(b"lazy", node.start_byte))
         for node in nodes
-        if node and node.type in ("import_statement", "import_from_statement")
+        if node and node.type in ("import_statement", "import_from_statement", "future_import_statement")
     )
 
 
@@ -99,7 +97,8 @@ def _statement(node: Node, is_lazy: bool) -> Statement:
         )
         for name in names
     )
-    if (module := node.child_by_field_name("module_name")) is None:
+    module = node.child(1) if node.type.startswith("future") else node.child_by_field_name("module_name")
+    if module is None:
         return Statement(*node.byte_range, None, (0, 0), items, is_lazy)
     dotted = _text(module).lstrip(".")
     source = ModuleName(len(_text(module)) - len(dotted), tuple(filter(None, dotted.split("."))))
@@ -123,7 +122,9 @@ def rewritten(
         for item, new in zip(statement.items, wanted, strict=True):
             if new.source == kept and (item.name, item.alias) != (new.name, new.alias):
                 yield Edit(item.start, item.end, new.item.encode())
-        yield from _removals(document, statement.items, [source != kept for source in sources])
+        yield from without_items(
+            document, [item[:2] for item in statement.items], [source != kept for source in sources]
+        )
     if added:
         yield _appended(document, statement, added)
 
@@ -134,26 +135,6 @@ def _statements(imports: Sequence[Import]) -> list[str]:
         by_source.setdefault(each.source, []).append(each.item)
     plain = [f"import {item}" for item in by_source.pop("", ())]
     return plain + [f"from {source} import {', '.join(items)}" for source, items in by_source.items()]
-
-
-def _removals(document: Document, items: Sequence[Item], leaves: Sequence[bool]) -> Iterator[Edit]:
-    data, done = document.data, 0
-    last_kept = max(index for index, goes in enumerate(leaves) if not goes)
-    for index, item in enumerate(items):
-        if not leaves[index]:
-            continue
-        line_start = document.line_start(document.line_at(item.start))
-        is_continued = data.endswith((b"\\\n", b"\\\r\n"), 0, line_start)
-        rest = _REST_OF_ITEM_LINE.match(data, item.end)
-        comma_before = _COMMA_BEFORE.search(data, items[index - 1].end, item.start) if index > last_kept else None
-        if rest and not is_continued and not data[line_start : item.start].strip():
-            start, end = line_start, rest.end()
-        elif comma_before and comma_before.start() >= done:
-            start, end = comma_before.start(), item.end
-        else:
-            comma = _COMMA_AFTER.match(data, item.end)
-            start, end = item.start, comma.end() if comma else item.end
-        yield Edit(max(start, done), done := end, b"")
 
 
 def _appended(document: Document, statement: Statement, added: list[str]) -> Edit:

@@ -56,7 +56,9 @@ def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str |
     patterns = [*conventions.everywhere, *conventions.tests * is_test(declaration.path)]
     if any(_is_lost(pattern, name, new_name) for pattern in patterns):
         return "the language or a framework finds it by this name"
-    if change := _change_of_meaning(symbol, declaration, new_name, patterns):
+    # A test runner also collects what a test file imports.
+    is_in_tests = any(each.role == "import" and is_test(each.path) for each in symbol.references)
+    if change := _change_of_meaning(symbol, declaration, new_name, patterns + conventions.tests * is_in_tests):
         return f"`{new_name}` {change}"
     if declaration.role in ("definition", "field"):
         for decorator in symbol.index.ancestry(declaration).decorators():

@@ -24,6 +24,7 @@ from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
 from lspedit.syntax.names.rules import found
 from lspedit.text.document import readable
 
+SHAPE = "its shape"
 _OPEN_CALL = re.compile(rb"(?:[])]|(?<![\w.])(?P<name>\w+))\([^()\n]*(?P<mapping>\*\*\w+)")
 
 
@@ -120,7 +121,8 @@ class _Binders:
         elif self._may_be_a_hook():
             yield self._declared("a library that spells this name", "may look for it")._replace(is_loose=False)
         elif not self._index.name.startswith("_") and (reader := self._reader_of_class((origin.path, origin.owner))):
-            yield self._declared(reader, "may find it by this name")._replace(is_loose=symbol.kind == "field")
+            declared = self._declared(reader, "may find it by this name")
+            yield declared._replace(is_loose=symbol.kind == "field", is_certain=origin.role != "field")
         if symbol.kind == "field" and (namer := self._escapes.maker_that_names_it()):
             yield self._declared(namer, "may make use of this name")
         if symbol.kind == "field" and origin.role == "variable":
@@ -273,7 +275,8 @@ class _Binders:
         base = next(self._class_binders(origin.path, origin.owner, hierarchy), None)
         overridden = () if method in self._rules.constructors else hierarchy.members_named(method)
         if any(is_outside((each.path, 0)) for each in overridden):
-            yield self._declared(base or "a base from outside", "may pass it by this name")
+            passed = self._declared(base or "a base from outside", "may pass it by this name")
+            yield passed._replace(is_loose=False, is_certain=False)
         elif base:
             yield Binder(base, is_loose=False)
 
@@ -340,12 +343,12 @@ class _Binders:
             is_free = each in literal and not is_typed
             if each not in symbol.references and (each in optional or is_free or (is_loose and not is_typed)):
                 yield Binder(
-                    "its shape",
+                    SHAPE,
                     (each, Reason("a member that may fit it by its name alone", is_loose or each in optional)),
                     is_loose=False,
                 )
         if is_loose:
-            yield Binder("its shape", is_loose=False)
+            yield Binder(SHAPE, is_loose=False)
         if symbol.kind == "field" and (reader := self._escapes.reader_of_type()):
             yield self._declared(reader, "may go by this name")._replace(is_loose=False)
         if symbol.origin in literal and (taker := self._library_taking(symbol.origin)):

@@ -13,6 +13,7 @@ from lspedit.refactor.model.symbol import Reason, Symbol, is_outside
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
 
+_RESEMBLANCE = 4
 _ACCESS = re.compile(r"(?<![\w.])([\w.]+)\.(\w+)")
 _MEMBER = re.compile(r"(?m)(?:\bdef |\b(?:self|this)\.|^[ \t]+)(\w+)(?=\s*[(:=?])")
 
@@ -35,7 +36,7 @@ class _Receiver(NamedTuple):
         resembles = len(plain) > 1 and any(name.endswith(plain) or plain.endswith(name) for name in candidate.names)
         fits = min(len(fellows & candidate.members), 2) - 2 * bool(fellows and fellows.isdisjoint(candidate.members))
         is_chained = self.is_call and self.word in candidate.members
-        return 4 * resembles + 2 * fits + 2 * is_chained + (self.path in candidate.paths)
+        return _RESEMBLANCE * resembles + 2 * fits + 2 * is_chained + (self.path in candidate.paths)
 
 
 def last_word(receiver: str) -> str:
@@ -81,7 +82,7 @@ class Receivers:
         is_odd = use.arguments is not None and symbol.kind == "field"
         if is_odd or self._is_a_librarys_too:
             return own >= 2 and (rival is None or own >= rival)
-        if rival is None or own != rival:
+        if rival is None or abs(own - rival) > (_RESEMBLANCE - 1) * self._is_one_of_twins:
             return rival is None or own > rival
         self._undecided.append(use)
         return self._is_one_of_twins or self._is_most_used
@@ -101,7 +102,11 @@ class Receivers:
     def _is_one_of_twins(self) -> bool:
         """Whether the name is declared in sibling classes alone, so that an untyped use is likely to reach them all."""
         owners = [self._index.owner(each) for each in (self._symbol.origin, *self._rivals)]
-        return bool(set.intersection(*(set(each.bases if each else ()) - {"object"} for each in owners)))
+        shared = frozenset.intersection(*(each.members if each else frozenset() for each in owners))
+        is_one_shape = len({name for name in shared if not name.startswith("__")}) > 2
+        return is_one_shape or bool(
+            set.intersection(*(set(each.bases if each else ()) - {"object"} for each in owners))
+        )
 
     def twins(self) -> dict[Occurrence, Reason]:
         reason = Reason("a sibling class's member, which the same untyped code uses")

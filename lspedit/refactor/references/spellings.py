@@ -111,7 +111,8 @@ class Spellings:
             is_prose = reads_as_prose(before, after)
             if is_prose and (not binder.is_loose or found(rules.strings.inert, ancestry.callee())):
                 return None
-            if not (binder.is_loose or re.search(r"(^|[,{<:.] ?)$", before)) or ancestry.imported_module():
+            is_import = ancestry.imported_module() or any(each.slot.endswith(".source") for each in ancestry.outward())
+            if not (binder.is_loose or re.search(r"(^|[,{<:.] ?)$", before)) or is_import:
                 return None
             kind = "a string"
         elif word.role == "keyword" and not self._is_another_parameter(word):
@@ -138,6 +139,9 @@ class Spellings:
         is_whole = not code_rules(place.path) or re.search(_OPENS_A_NAME, before) is not None
         is_at_home = place.path == self._symbol.origin.path or before.endswith(("{% ", "{{ "))
         is_only_use = not self._symbol.is_used() or (binder.derives_members and self._symbol.is_unique())
+        is_all_of_a_string = code_rules(place.path) and not after and before in ("", "--")
+        if is_all_of_a_string and (before or (not is_exact and self._index.name.isupper())):
+            return True
         if not is_exact:
             # Reflection takes a name as it is, whereas a library that is handed the definition may respell it.
             is_respelled = binder.asks is not None and binder.asks[0] == self._symbol.origin

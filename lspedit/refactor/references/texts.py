@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from lspedit.documents.search import files_containing
@@ -16,6 +17,11 @@ from lspedit.text.document import readable
 _PROSE_FILE = re.compile(
     r"\.(md|markdown|rst|txt|adoc|org|tex|po|pot|log|csv|tsv|patch|diff|lock|svg|\d)$|(^|/)[A-Z_-]+$"
 )
+# What a build has made of the documentation, or recorded of a package.
+_BUILT_FOR_PEOPLE = re.compile(
+    r"(^|/)(docs?/(?!.*(templates|overrides)/).*(\.html|searchindex\.js)|PKG-INFO|METADATA)$"
+)
+_LABELS = re.compile(r"\b(ids?|reason)=[\[(]?[^=]*$")
 _MAY_BE_DATA = (".txt", ".csv", ".tsv")
 _DOCUMENTATION = re.compile(r"(^|/)(docs?/|[A-Z_-]+\.txt$|requirements)|-info/")
 _CONFIGURATION = re.compile(r"\.(toml|ya?ml|json\w?|ini|cfg|conf|xml|ui|properties|tf|\w*rc)$")
@@ -26,12 +32,15 @@ _QUALIFIER = re.compile(r"((?:[\w/]+(?:\.|::?))*[\w}]*)(\.|::?)$")
 _VALUE_START = re.compile(r"""(^|["'=:,\[>]|^\s*-)\s*$""")
 _VALUE_END = re.compile(r"""\s*($|["',\]<#])""")
 _ATTRIBUTE = re.compile(r"[\w)\]}]\.$")
+_PRINTED = "a test may compare this with the symbol's own name"
 _LONGEST_EXAMPLE = 200
 _IN_COMMENT = re.compile(r"""([^'"#]|'[^']*'|"[^"]*")*#""")
 
 
 def is_prose_file(path: str) -> bool:
     """Whether it is for people alone. A text or a table may be data."""
+    if _BUILT_FOR_PEOPLE.search(path):
+        return True
     return bool(_PROSE_FILE.search(path)) and (not path.endswith(_MAY_BE_DATA) or bool(_DOCUMENTATION.search(path)))
 
 
@@ -59,6 +68,8 @@ class TextClassifier:
     def reason(self, each: Occurrence) -> Reason | None:
         """Why it may be a use, or None for a mention."""
         before, after = self._index.around(each)
+        if _BUILT_FOR_PEOPLE.search(each.path):
+            return None
         if self._symbol.reach == "local":
             return (
                 self._as_keyword(each, after) if self._symbol.is_parameter and "keyword" in self._rules.roles else None
@@ -75,6 +86,19 @@ class TextClassifier:
             is_use = each.role == "string" and (self._is_qualified(before) or found(r"\bimport [\w, ]*$", before))
             return Reason("its dotted path or its import, in another language") if is_use else None
         return self._in_other_file(each.path, before, after)
+
+    def possible_calls(self) -> Iterator[tuple[Occurrence, Reason]]:
+        """The texts that may call the symbol or put something in its place, as opposed to naming or importing it."""
+        for each in self._index.texts():
+            before, after = self._index.around(each)
+            is_example, reason = self.is_example_code(each), self.reason(each)
+            if reason is None or re.search(r"\bimport\b", before) or (not is_example and self._follows_prompt(each)):
+                continue
+            is_shown = is_test(each.path) and reason.text == _PRINTED
+            if after.startswith("(") if self._symbol.is_class else reason.is_likely or after.startswith("("):
+                yield from [(each, reason)] * (not is_shown)
+            elif self._symbol.is_class and not is_example and self._is_qualified(before) and not is_shown:
+                yield each, reason
 
     def is_worth_mentioning(self, each: Occurrence) -> bool:
         """In a sentence, a plain word such as "add" is the symbol's name only where it is set as code."""
@@ -122,7 +146,12 @@ class TextClassifier:
         """In `shop.orders.total`, the word `orders` is more likely a module than a function or a member."""
         symbol, qualifier = self._symbol, re.split(r"\W+", before)[-2]
         is_module = self._index.name in symbol.module_names() and qualifier != self._index.name
-        is_likely = qualifier in symbol.class_names() if self._is_member else symbol.is_class or not is_module
+        # An object is often called as its class is, or its module.
+        is_likely = (
+            qualifier in symbol.class_names() or after[:1] == "("
+            if self._is_member
+            else symbol.is_class or not is_module
+        )
         return Reason("its dotted path", is_likely or (self._is_distinctive and not after.startswith(".")))
 
     def _in_other_file(self, path: str, before: str, after: str) -> Reason | None:
@@ -169,7 +198,7 @@ class TextClassifier:
             return self._in_template
         if self._strings.own_name and is_test(each.path) and self._may_be_printed(before, after):
             is_likely = self._is_distinctive and self._symbol.kind != "field" and not self._is_quoted(before, after)
-            return Reason("a test may compare this with the symbol's own name", is_likely)
+            return Reason(_PRINTED, is_likely)
         reads_as_code = not is_prose or after.startswith("(")
         if self._is_code(before, after) and reads_as_code and not found(self._strings.inert, ancestry.callee()):
             return Reason("a string that may be code, or a format", self._is_distinctive)
@@ -218,7 +247,12 @@ class TextClassifier:
         is_fitting = self._is_unique if self._is_member else not self._qualifiers.isdisjoint(words)
         is_own = self._is_member and not words.isdisjoint({*self._rules.selves, *map(str.lower, self._qualifiers)})
         is_likely = (is_fitting or is_own) if is_attribute else is_lookup or self._is_distinctive
-        reason = Reason("a string that is its name", is_likely)
+        before, after = self._index.around(each)
+        if is_test(each.path) and _LABELS.search(before):
+            return None
+        # A key is more likely to be unpacked into a parameter, if there is one of that name.
+        is_key = re.match(r"""["']\s*:""", after) and any(one.role == "parameter" for one in self._index.code)
+        reason = Reason("a string that is its name", is_likely and not is_key)
         if self._is_member:
             return reason
         if any(outer.is_in(self._rules.nodes.attributes) for outer in ancestry.outward()):
@@ -245,9 +279,13 @@ class TextClassifier:
             return None
         before, after = self._index.around(each)
         if self.is_example_code(each):
-            is_no_member = self._is_member and not before.endswith((".", "(", " ", ":", "'", '"'))
             is_remark = self._strings.example and _IN_COMMENT.match(before.lstrip("\"' "))
-            return None if is_no_member or is_remark else Reason("in an example that tests may run", self._is_unique)
+            is_dotted, others = before.endswith("."), self._symbol.other_definitions()
+            if self._is_member and not is_dotted and not re.search(r"""(def |["':])$""", before) and after[:1] != "=":
+                return None
+            is_only_global = not (self._is_member or is_dotted or any(one.owner is None for one in others))
+            is_likely = self._is_unique or is_only_global
+            return None if is_remark else Reason("in an example that tests may run", is_likely)
         may_be_printed = self._symbol.is_class or after.startswith(("(", "=", " at "))
         if self._strings.example and may_be_printed and self._follows_prompt(each):
             return Reason("in the output of an example that tests may run")

@@ -5,6 +5,7 @@ out of its own rename is found, and one which it took in on a guess is not.
 """
 
 import os
+import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
@@ -76,7 +77,7 @@ class Tracer:
         pairs = zip(named, locations, strict=True)
         if all(one in symbol.references or location in self._foreign_definitions for one, location in pairs):
             return True
-        return is_edited and each.role != "member"
+        return is_edited and each.role not in ("member", "keyword")
 
 
 def find_definitions(symbol: Symbol, occurrences: list[Occurrence]) -> None:
@@ -188,7 +189,10 @@ class _UnresolvedCode:
         if last not in owners and callee.endswith(".format"):
             return None
         may_be_filled = symbol.is_parameter or symbol.origin.role == "variable"
-        is_own = last in owners and last not in self._rules.constructors
+        # As in `partial(Signer, salt=…)`.
+        call = next(self._index.ancestry(each).callees(), None)
+        first = re.match(r"\(\s*(?:\w+\.)*(\w+),", text_of(call and call.next_sibling))
+        is_own = (last in owners and last not in self._rules.constructors) or (first is not None and first[1] in owners)
         if is_own and symbol.is_parameter and symbol.origin.owner is None and "." in callee:
             return Reason("a keyword of a call that may be the function's", callee.split(".")[-2] in self._modules)
         is_likely = may_be_filled and (is_own or (self._is_unique and last not in ("dict", "update")))

@@ -19,7 +19,7 @@ from lspedit.syntax.spec import Rule
 from lspedit.syntax.tokens import Span, before_space, past_indent, past_space
 from lspedit.text.wording import abridged
 
-__all__ = ["Block", "block_named_at", "blocks", "find_block", "find_blocks", "peers", "walk"]
+__all__ = ["Block", "block_named_at", "blocks", "blocks_ending_in", "find_block", "find_blocks", "peers", "walk"]
 
 _LISTED = 12
 _SEARCHES_BEFORE_INDEX = 50
@@ -57,6 +57,14 @@ def walk(
 def block_named_at(parsed: Parsed, offset: int) -> Block | None:
     around = walk(parsed, [(max(offset - 1, 0), offset + 1)])
     return next((block for block in around if block.name_start <= offset <= block.name_end), None)
+
+
+def blocks_ending_in(parsed: Parsed, name: str) -> list[Block]:
+    """At any depth, though one has the whole name."""
+    for path in _spellings(parsed, name, name):
+        if found := [each for each in walk(parsed, _places_of_last_word(parsed, path)) if _ends(each.names, path)]:
+            return found
+    return []
 
 
 def find_blocks(parsed: Parsed, at: str | int) -> list[Block]:
@@ -225,7 +233,8 @@ def _not_found(parsed: Parsed, at: str, name: str) -> Refusal:
 
 class Section(Block):
     def __init__(self, parsed: Parsed, parent: Section | None, heading: Node, level: int) -> None:
-        title = heading.child_by_field_name("heading_content")
+        title = next((child for child in heading.children if child.type == "title"), None)
+        title = title or heading.child_by_field_name("heading_content")
         start, end = title.byte_range if title else (heading.start_byte, heading.start_byte)
         start, end = past_indent(parsed.source, start), max(start, before_space(parsed.source, end))
         if closing := _CLOSING_MARKS.search(parsed.source, start, end):
@@ -270,9 +279,13 @@ def sections(parsed: Parsed) -> list[Block]:
 def _headings(parsed: Parsed) -> Iterator[tuple[Node, int]]:
     """Those in quotes, lists and code are not the document's own."""
     spec, pending = parsed.spec, parsed.root.named_children[::-1]
+    adornments: dict[tuple[bool, bytes], int] = {}
     while pending:
         node = pending.pop()
         if node.type in spec.transparent or node.is_error:
             pending += reversed(node.named_children)
+        elif spec.headings.get(node.type) == 0:
+            text = parsed.source[node.start_byte : node.end_byte].strip()
+            yield node, adornments.setdefault((text.count(b"\n") > 1, text[-1:]), len(adornments) + 1)
         elif node.type in spec.blocks:
             yield node, next((spec.headings[mark.type] for mark in node.children if mark.type in spec.headings), 1)

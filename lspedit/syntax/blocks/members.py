@@ -98,7 +98,7 @@ def selected_names(parsed: Parsed, node: Node, selector: str) -> list[Name]:
 def name_between(parsed: Parsed, start: int, end: int) -> Name:
     """Some text as a name: on one line, and without its quotes."""
     source = parsed.source
-    if end - start > 1 and source[start] in b"\"'" and source[end - 1] == source[start]:
+    if end - start > 1 and source[start] in parsed.spec.quotes.encode() and source[end - 1] == source[start]:
         return Name((readable(source[start + 1 : end - 1]),), start + 1, end - 1)
     return Name((" ".join(readable(source[start:end]).split()),), start, end)
 
@@ -203,7 +203,7 @@ class Block:
         """The children whose nodes meet some sorted spans."""
         if self.declared_with:
             return []
-        is_local = self.kind in CALLABLE_KINDS or not self.bodies
+        is_local = self.kind in (*CALLABLE_KINDS, "test") or not self.bodies
         return members(self.parsed, self, self.bodies or [self.definition], spans, is_local)
 
     def whole_group(self) -> Block | None:

@@ -20,6 +20,8 @@ def outline_lines(parsed: Parsed) -> list[int]:
 def _signature_end(block: Block) -> int:
     if block.kind in VALUE_KINDS or not block.parsed.language.is_code:
         return block.name_start
+    if block.kind == "test":
+        return block.name_start
     if block.bodies:
         return max(tokens.code_before(block.parsed, block.bodies[0].start_byte) - 1, block.name_start)
     return block.bounds.stop - 1 if block.kind in ("function", "method") else block.name_start

@@ -6,16 +6,18 @@ from collections import defaultdict
 from lspedit.syntax.blocks.find import Block, blocks, walk
 from lspedit.syntax.blocks.members import CALLABLE_KINDS
 from lspedit.syntax.differences import differences
-from lspedit.syntax.languages import language_for
+from lspedit.syntax.languages import language_in
 from lspedit.syntax.parsing import Parsed, parse, parse_after
 from lspedit.syntax.tokens import Span, before_space, leaves, past_space
 from lspedit.text.change import FileChange
 
+_INNER_DEPTH = 4
+
 
 def changed_definitions(file: FileChange) -> list[tuple[Block, Block | None]]:
     """Each function whose signature changed, with its new block, and each definition that is gone, with None."""
-    language = language_for(file.path)
-    if language is None or not language.is_code or file.before is None:
+    language = language_in(file.path, file.before)
+    if language is None or not language.is_code or language.spec.is_embedded or file.before is None:
         return []
     before = parse(file.path, file.before)
     if before is None or file.deleted:
@@ -35,9 +37,10 @@ def changed_definitions(file: FileChange) -> list[tuple[Block, Block | None]]:
     for names, olds in _by_names(old).items():
         if names in new:
             found += _resigned(olds, new[names])
-            found += [(olds[0], new[names][0])] * (fields_of(olds[0]) != fields_of(new[names][0]))
+            was, now = olds[0], new[names][0]
+            found += [(was, now)] * (fields_of(was) != fields_of(now) or has_hidden_change(was, now))
         elif (parent := olds[0].parent) is None or parent.names in new or parent.rule.secondary:
-            found += [(block, None) for block in olds if block.kind != "impl"][:1]
+            found += [(block, None) for block in olds if block.kind not in ("impl", "test")][:1]
     return found
 
 
@@ -74,6 +77,23 @@ def fields_of(block: Block) -> list[bytes]:
     lines = (source[each.name_start : each.end] for each in block.children if each.kind not in CALLABLE_KINDS)
     fields = (re.match(rb"(\w+) *:(?! *(?:\w+\.)?ClassVar)[^=#]*(=?)", line) for line in lines)
     return [field[1] + field[2] for field in fields if field]
+
+
+def has_hidden_change(old: Block, new: Block) -> bool:
+    """Whether a struct's fields change places, or the parameters do in a function that a type or a value holds."""
+    if old.kind == "struct":
+        was, now = ([each.name for each in block.children] for block in (old, new))
+        return [name for name in was if name in now] != [name for name in now if name in was]
+    return old.kind in ("type", "variable", "field", "property") and _inner_parameters(old) != _inner_parameters(new)
+
+
+def _inner_parameters(block: Block) -> list[bytes]:
+    level = [] if block.bodies else [block.definition]
+    for _ in range(_INNER_DEPTH):
+        if listed := next(filter(None, (node.child_by_field_name("parameters") for node in level)), None):
+            return [b"".join((each.text or b"").split()) for each in listed.named_children if not each.is_extra]
+        level = [child for node in level for child in node.named_children[:3]]
+    return []
 
 
 def _head_end(block: Block) -> int:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from lspedit.limits import PARSE_BYTES
 from lspedit.syntax.differences import Difference, differences, moved
-from lspedit.syntax.languages import language_for
+from lspedit.syntax.languages import language_in
 from lspedit.syntax.parsing import Parsed, can_parse, parse, parse_after, parse_bytes
 from lspedit.syntax.tokens import faults, imbalance
 from lspedit.text.change import FileChange
@@ -21,7 +21,7 @@ _REPORTED = 5
 
 def new_errors(file: FileChange) -> list[tuple[int, str]]:
     """Lines of `file.after`, each with a short message. Old errors never count, wherever they move."""
-    language = language_for(file.final_path)
+    language = language_in(file.final_path, file.after)
     if language is None or not file.edits or file.deleted:
         return []
     if language.spec.labels and (lost := lost_labels(file, *language.spec.labels)):
@@ -40,7 +40,7 @@ def new_errors(file: FileChange) -> list[tuple[int, str]]:
 
 def is_past_checking(file: FileChange) -> bool:
     """Whether only its size keeps a file's syntax from being checked."""
-    language = language_for(file.final_path)
+    language = language_in(file.final_path, file.after)
     if language is None or file.after is None:
         return False
     if language.spec.checker == "python":

@@ -12,7 +12,7 @@ from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import ancestry_at
 from lspedit.text.document import Document
 
-_MEMBER = re.compile(r"(?:(?:async\s+)?def\s+(\w+)|(\w+)\s*[:=])")
+_MEMBER = re.compile(r"(?:async\s+)?def\s+(\w+)|(?:\w+ +)*?(\w+)\??\s*[:=(<]")
 
 
 class Class(NamedTuple):

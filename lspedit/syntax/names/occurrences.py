@@ -15,6 +15,7 @@ from lspedit.syntax.names.rules import Role, Rules, begins, rules_in
 from lspedit.syntax.names.scopes import Binding, Lookup, Scope, binding_in, home_of, scopes_around, scopes_of_self
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document, readable
+from lspedit.text.notebook import is_raw
 
 DECLARING = frozenset({"definition", "variable", "parameter", "field"})
 TEXT = frozenset({"string", "comment"})
@@ -46,7 +47,7 @@ class Occurrence(Struct, frozen=True, cache_hash=True, gc=False):
 
 def code_rules(path: str) -> Rules | None:
     language = language_for(path)
-    return rules_in(language.folder) if language and language.is_code else None
+    return rules_in(language.folder) if language and language.is_code and not language.spec.is_embedded else None
 
 
 def ancestry_at(path: str, document: Document, offset: int) -> Ancestry:
@@ -78,7 +79,7 @@ def find_occurrences(path: str, document: Document, name: str) -> tuple[Occurren
     word = name.encode()
     offsets = list(offsets_of(document, word))
     rules = code_rules(path)
-    if not offsets or rules is None or (parsed := parse(path, document)) is None:
+    if not offsets or rules is None or is_raw(path, document) or (parsed := parse(path, document)) is None:
         unread: Role = "macro" if rules else "comment"
         return tuple(Occurrence(path, at, at + len(word), document.line_at(at), unread) for at in offsets)
     trails = (Ancestry(parsed, rules, offset) for offset in offsets)

@@ -157,6 +157,36 @@ class Errors(_Table, frozen=True):
 
     of_use: str = "^"
     of_argument: str = "^"
+    of_missing_name: str = ""
+    """Those that an import may mend."""
+
+
+class Signatures(_Table, frozen=True):
+    """What `signature` needs. A language without a `frame` has no such operation."""
+
+    frame: str = ""
+    """A definition with %s for its parameters."""
+    call_frame: str = ""
+    """Code with %s for the arguments of a call."""
+    filler: str = ""
+    """An argument that stands for none, where a later one must still be passed."""
+    ignores_extra: bool = False
+    """Whether a function can be called with more arguments than it takes."""
+    is_exact: bool = False
+    """Whether a function that is passed on must have exactly the expected parameters."""
+    effects: list[str] = []
+    """Nodes whose evaluation may change something."""
+    pure_calls: str = ""
+    """Callees that change nothing."""
+    deferred: list[str] = []
+    """Nodes whose content is not evaluated where it stands."""
+    reassigned: str = ""
+    """Text that shows that a call may change the variable NAME."""
+    reads_all: str = ""
+    """Text by which a function sees all its arguments at once."""
+    constructs_own: str = ""
+    """A callee that makes an object of the class that it stands in, or of a subclass."""
+    constructs_base: str = ""
 
 
 class Rules(_Table, frozen=True, dict=True):
@@ -188,6 +218,7 @@ class Rules(_Table, frozen=True, dict=True):
     conventions: Conventions = Conventions()
     reflections: list[Reflection] = []
     errors: Errors = Errors()
+    signatures: Signatures = Signatures()
 
     @cached_property
     def role_of_slots(self) -> dict[str, Role]:

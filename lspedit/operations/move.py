@@ -1,0 +1,62 @@
+"""`move`: a file, a whole folder, or some definitions, with all that imports them."""
+
+import os
+from collections.abc import Iterator
+
+from lspedit.arguments import Move
+from lspedit.limits import FILES_PER_CHANGE
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.refactor.move.definitions import propose_move
+from lspedit.refactor.move.importers import with_importers
+from lspedit.results import Refusal
+from lspedit.text.change import Change, FileChange
+
+
+def run(call: Call, arguments: Move) -> Proposal:
+    if arguments.at is not None:
+        return propose_move(call, arguments, [arguments.at] if isinstance(arguments.at, str) else arguments.at)
+    if arguments.reexport:
+        raise Refusal("invalid", "`reexport` is for definitions. Name them in `at`, or leave it out.")
+    source, dest = call.path(arguments.path), call.path(arguments.dest)
+    if os.path.islink(call.root.spelled(arguments.path.rstrip("/") or ".", call.cwd)):
+        raise Refusal("invalid", f"{arguments.path} is a symbolic link. Name {source}, or use the shell for the link.")
+    if arguments.dest.endswith("/"):
+        dest = os.path.normpath(f"{dest}/{os.path.basename(source)}")
+    if source == "." or f"{dest}/".startswith(f"{source}/"):
+        raise Refusal("invalid", f"{source} cannot move to itself, or into itself. Name another `dest`.")
+    paths = _files_at(call, source)
+    if not paths:
+        call.document(source)
+    if _files_at(call, dest, most=1):
+        advice = "Name a free path, or end `dest` with / to move into a folder."
+        raise Refusal("exists", f"{dest} exists, and a move replaces nothing. {advice}")
+    files = (FileChange(path, call.document(path), moved_to=dest + path[len(source) :]) for path in paths)
+    proposal = with_importers(call, Change(tuple(files)), arguments.unresolved)
+    others = len(proposal.change.files) - len(paths)
+    proposal.notes.append(f"Moved {len(paths)} file(s) from {source} to {dest}, and updated {others} other file(s).")
+    return proposal
+
+
+def _files_at(call: Call, place: str, most: int | None = None) -> list[str]:
+    """The file at a path, or all those below it, whether or not a search would visit them."""
+    drafts = call.snapshot.drafts
+    found = {path for path, document in drafts.items() if document and f"{path}/".startswith(f"{place}/")}
+    for path in _on_disk(call, place):
+        found |= set() if path in drafts else {path}
+        if len(found) == most:
+            break
+        if os.path.islink(call.root.absolute(path)):
+            raise Refusal("invalid", f"{path} is a symbolic link, which lspedit does not move. Move it with the shell.")
+        if len(found) > FILES_PER_CHANGE:
+            raise Refusal("too_large", f"{place} holds over {FILES_PER_CHANGE:,} files. Move its parts one by one.")
+    return sorted(found)
+
+
+def _on_disk(call: Call, place: str) -> Iterator[str]:
+    absolute = call.root.absolute(place)
+    if not os.path.isdir(absolute) or os.path.islink(absolute):
+        yield from [place] * os.path.lexists(absolute)
+    elif os.path.basename(place) != "__pycache__":
+        for name in os.listdir(absolute):
+            yield from _on_disk(call, f"{place}/{name}")

@@ -1,0 +1,48 @@
+"""Which files a caller's `paths` mean. Each is a file, a folder or a glob."""
+
+import os
+from collections.abc import Sequence
+
+from lspedit.documents.private import is_private
+from lspedit.documents.root import is_showable
+from lspedit.pipeline.call import Call
+from lspedit.refactor.model.relocation import all_files
+from lspedit.results import Refusal
+from lspedit.settings.globs import BadGlob, matches
+
+
+class PathFilter:
+    """With no paths, it lets every file pass."""
+
+    def __init__(self, call: Call, paths: Sequence[str]) -> None:
+        self._call = call
+        self.named: list[str] = []
+        self._globs: list[str] = []
+        for given in paths:
+            place = call.path(given)
+            if os.path.exists(call.root.absolute(place)) or call.snapshot.drafts.get(place):
+                self.named.append(place)
+            elif not set("*?[").isdisjoint(place):
+                self._globs.append(_glob(given, place))
+            else:
+                call.document(place)
+        self._prefixes = tuple("" if place == "." else f"{place}/" for place in self.named) if paths else ("",)
+
+    def __call__(self, path: str) -> bool:
+        return f"{path}/".startswith(self._prefixes) or matches(path, self._globs)
+
+    def files(self) -> list[str]:
+        """Those that pass and that a search visits, in order of path."""
+        passed = filter(self, all_files(self._call.snapshot))
+        return sorted(path for path in passed if is_showable(path) and not is_private(path, self._call.configuration))
+
+
+def _glob(given: str, place: str) -> str:
+    """One without a slash matches at any depth below the caller's folder."""
+    folder, name = os.path.split(place)
+    glob = f"{folder}/**/{name}" if folder and "/" not in given else place
+    try:
+        matches("", [glob])
+    except BadGlob as error:
+        raise Refusal("invalid", f"In `paths`, {error}. Correct it.") from None
+    return glob

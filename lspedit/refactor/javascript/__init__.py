@@ -1,0 +1,1 @@
+"""What JavaScript and TypeScript need beyond their data: reading and writing imports, and moving definitions."""

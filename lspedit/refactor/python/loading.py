@@ -1,0 +1,66 @@
+"""What a Python module does as it is loaded: which others it loads, when it has each name, and whether it acts."""
+
+import re
+
+from tree_sitter import Node
+
+from lspedit.refactor.model.extraction import Load
+from lspedit.refactor.python.modules import Modules, module_imports
+from lspedit.refactor.python.statements import ModuleName
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.occurrences import ancestry_at, code_rules, find_occurrences
+from lspedit.syntax.names.rules import found
+from lspedit.text.document import Document
+
+# A call, or a store into an object, with the name that it starts from.
+_ACTION = re.compile(r"@?(?:await )?(\w+)(\(|[.\[][^=(\n]*[=(]|$)", re.MULTILINE)
+_HOLDERS = ("if_statement", "try_statement", "with_statement", "for_statement", "while_statement", "block")
+
+
+def loads_of(modules: Modules, path: str, document: Document) -> list[Load]:
+    """A failure inside `try` is the module's own business."""
+    loads = [Load(-1, each) for each in modules.packages_of(path)]
+    for statement, holder in module_imports(path, document, None):
+        if holder == "typing" or statement.is_lazy:
+            continue
+        source, names = statement.source, [item.name for item in statement.items]
+        inner = {
+            name: modules.file_of(source.child(name) if source else ModuleName.absolute(name), path) for name in names
+        }
+        needed = tuple(name for name in names if not inner[name] and name != "*" and holder != "try_statement")
+        for file, taken in ((modules.file_of(source, path), needed), *((file, ()) for file in inner.values())):
+            if file:
+                loads += (Load(statement.start, package) for package in modules.packages_of(file))
+                loads.append(Load(statement.start, file, taken))
+    return loads
+
+
+def is_bound(path: str, document: Document, name: str, offset: int) -> bool:
+    """A name that the text does not bind at all comes in some way that cannot be followed."""
+    same = (each for each in find_occurrences(path, document, name) if each.binding and not each.binding.labels)
+    return min((each.start for each in same if each.declares or each.role == "import"), default=-1) < offset
+
+
+def acts_on_loading(path: str, document: Document) -> bool:
+    return any(acts(path, document, node) for node in ancestry_at(path, document, 0).parsed.root.named_children)
+
+
+def acts(path: str, document: Document, node: Node) -> bool:
+    """Whether a top-level statement calls a function for its effect, or changes an object that is another module's."""
+    if node.type in _HOLDERS or node.type.endswith("_clause"):
+        return "__name__" not in text_of(node.child_by_field_name("condition")) and any(
+            acts(path, document, child) for child in node.named_children
+        )
+    if node.type == "decorated_definition":
+        rules = code_rules(path)
+        names = (text_of(each)[1:].partition("(")[0] for each in node.children if each.type == "decorator")
+        return any(
+            rules and found(rules.conventions.registering, name) and _is_foreign(path, document, name) for name in names
+        )
+    action = _ACTION.match(text_of(node)) if node.type == "expression_statement" else None
+    return bool(action and action[2] and (action[2] == "(" or _is_foreign(path, document, action[1])))
+
+
+def _is_foreign(path: str, document: Document, dotted: str) -> bool:
+    head = dotted.partition(".")[0]
+    return any(item.bound == head for each in module_imports(path, document, None) for item in each.statement.items)

@@ -1,0 +1,447 @@
+"""Plans a change of signature: the new lists of the definition and its family, every call, and what to ask."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from tree_sitter import Node
+
+from lspedit.arguments import Callers, Rename, Signature, Unresolved
+from lspedit.documents.search import restat
+from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.reports import move_back
+from lspedit.refactor.analysis import Analysis, analysis_for
+from lspedit.refactor.callers.unseen import unseen_callers
+from lspedit.refactor.callers.verdicts import Usage, constructed_by, usages
+from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.model.relocation import Reference, Relocation
+from lspedit.refactor.model.symbol import Symbol, is_outside
+from lspedit.refactor.move.importers import settled
+from lspedit.refactor.references.target import Target, find_target
+from lspedit.refactor.references.texts import TextClassifier
+from lspedit.refactor.registry import support_for
+from lspedit.refactor.rename.renamer import propose_rename
+from lspedit.refactor.signature.arguments import Rearrangement, Unwritable
+from lspedit.refactor.signature.layout import Entry, items_of, relisted
+from lspedit.refactor.signature.parameters import Parameter, Reshaping, check_names, framed, list_in, parameters_in
+from lspedit.results import Problem, Refusal
+from lspedit.syntax.languages import language_for
+from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.occurrences import TEXT, Occurrence, ancestry_at, find_occurrences
+from lspedit.syntax.names.rules import found
+from lspedit.syntax.parsing import parse_bytes
+from lspedit.text.change import Change, FileChange
+from lspedit.text.compose import composed
+from lspedit.text.document import Document, Edit
+
+_EXAMPLE_BYTES, _EXAMPLE_PARENTHESES = 4000, 40
+_NO_CALLS = ("import", "original", "listed", "global", "nonlocal", "string")
+
+
+def propose_signature(call: Call, arguments: Signature) -> Proposal:
+    restat(call.snapshot)
+    at = _function_at(call, arguments)
+    renaming, doubts = _renamed(call, arguments, at)
+    drafting = replace(call, snapshot=call.snapshot.after(renaming))
+    target = find_target(drafting, Callers(path=arguments.path, at=at))
+    reshaping, listed = _reshaping(drafting, target, arguments)
+    with analysis_for(drafting, target.occurrence.path) as (analysis, absence):
+        if absence:
+            raise Refusal("no_server", f"{absence.message} Without one, the calls cannot be found.")
+        changer = _Changer(analysis, target, reshaping, listed)
+        workspace = Relocation(drafting.snapshot, {})
+        proposal = settled(call, workspace, Change(), [*doubts, *changer.references], arguments.unresolved)
+        change = changer.change({(row.path, row.line) for row in proposal.unresolved or ()})
+        check = DiagnosticsCheck(analysis, changer.paths)
+        check.show(change)
+        problems = check.problems([target.name])
+    proposal.change = composed(renaming, change)
+    if problems and arguments.unresolved is None:
+        move_back(problems, proposal.change)
+        advice = 'Correct the call, or to go ahead all the same, add `unresolved: "leave"`.'
+        message = f"The server reports {len(problems)} new error(s) after the change. {advice}"
+        raise Refusal("incomplete", message, problems=problems)
+    proposal.problems = problems or None
+    counts = f"{changer.definitions} definition(s) and {changer.calls} call(s) in {len(proposal.change.files)} file(s)"
+    proposal.notes.append(f"The new parameters of `{target.name}` changed {counts}.")
+    return proposal
+
+
+def _function_at(call: Call, arguments: Signature) -> str:
+    """A class stands for its constructor."""
+    at = "#" + arguments.at.removeprefix("#")
+    target = find_target(call, Callers(path=arguments.path, at=at))
+    if not target.rules.signatures.frame:
+        advice = "Use `callers`, and then a `batch` that edits the definition and its calls."
+        raise Refusal("invalid", f"`signature` knows Python, TypeScript, JavaScript and Go. {advice}")
+    node = _definition(call.document(target.occurrence.path), target.occurrence)
+    if "class" in node.type:
+        body = text_of(node.child_by_field_name("body"))
+        return next((f"{at}.{name}" for name in target.rules.constructors if re.search(rf"\b{name}\(", body)), at)
+    return at
+
+
+def _definition(document: Document, name: Occurrence) -> Node:
+    ancestors = ancestry_at(name.path, document, name.start).ancestors
+    return ancestors[-2].node if ancestors[-1].node.type == "member_expression" else ancestors[-1].node
+
+
+def _renamed(call: Call, arguments: Signature, at: str) -> tuple[Change, list[Reference]]:
+    """The parameters are renamed first, each as by `rename`, whose questions join the others."""
+    change, doubts = Change(), []
+    for old, new in arguments.renamed.items():
+        drafting = replace(call, snapshot=call.snapshot.after(change))
+        step = Rename(path=arguments.path, at=at, name=old, new_name=new, unresolved="leave")
+        if find_target(drafting, step).occurrence.role != "parameter":
+            raise Refusal("invalid", f"`renamed` has `{old}`, which is no parameter of {at}. Correct it.")
+        asked = proposal = propose_rename(drafting, step)
+        rows = {f"{row.path}:{row.line}": row for row in asked.unresolved or ()}
+        manual = {place for place, row in rows.items() if "edit it yourself" in (row.reason or "")}
+        if chosen := _among(arguments.unresolved, [place for place in rows if place not in manual]):
+            proposal = propose_rename(drafting, replace(step, unresolved=chosen))
+        if proposal.refusals:
+            raise Refusal.of_all(proposal.refusals)
+        for row in [*rows.values(), *(proposal.problems or ())]:
+            doubts.append((row.path, row.line, row.message if isinstance(row, Problem) else row.reason or ""))
+        change = composed(change, proposal.change)
+    after = Relocation(call.snapshot.after(change), {})
+    starts = ((path, after.document(path).line_start(line), reason) for path, line, reason in doubts)
+    return change, [Reference(path, start, start, "", "unresolved", reason) for path, start, reason in starts]
+
+
+def _among(answer: Unresolved, places: list[str]) -> list[str]:
+    return places if answer == "rename" else [each for each in places if isinstance(answer, list) and each in answer]
+
+
+def _reshaping(call: Call, target: Target, arguments: Signature) -> tuple[Reshaping, Node]:
+    path, rules = target.occurrence.path, target.rules
+    definition = _definition(call.document(path), target.occurrence)
+    listed = list_in(definition)
+    decorators = ancestry_at(path, call.document(path), target.occurrence.start).decorators()
+    if (
+        listed is None
+        or any(name.endswith("property") for name in decorators)
+        or re.match("[gs]et ", text_of(definition))
+    ):
+        raise Refusal(
+            "invalid", f"{path}: {arguments.at} has no parameters that a call fills. Name a function or a method."
+        )
+    given = framed(path, rules.signatures.frame, arguments.parameters, "`parameters`")
+    old, new = parameters_in(listed, rules), parameters_in(given, rules)
+    check_names(new)
+    reshaping = Reshaping(old, new, arguments.values)
+    if old and old[0].name in rules.selves and reshaping.sources[:1] != [0]:
+        raise Refusal("invalid", f"`parameters` must begin with `{old[0].name}`, as the old ones do.")
+    for name, value in arguments.values.items():
+        if name not in (each.name for each in new if each.kind == "plain"):
+            raise Refusal("invalid", f"`values` has `{name}`, which is not among the new `parameters`. Correct it.")
+        items = items_of(framed(path, rules.signatures.call_frame, value, f"The value for `{name}`"))
+        if (
+            len(items) != 1
+            or text_of(items[0]) != value.strip()
+            or re.search("keyword|splat|spread|variadic", items[0].type)
+        ):
+            raise Refusal("invalid", f"The value for `{name}` is not one expression. Correct it.")
+    if lacking := [each.name for each in reshaping.added if each.is_required and each.name not in arguments.values]:
+        advice = "Give it a default or an entry in `values`, or its old name in `renamed`."
+        raise Refusal("invalid", f"`{lacking[0]}` is new, and the calls have nothing to pass for it. {advice}")
+    return reshaping, given
+
+
+class _List(NamedTuple):
+    """A list of parameters or arguments that changes."""
+
+    node: Node
+    new: list[Entry] | Rearrangement | bytes
+    line: int | None = None
+    """That of its question, if it changes only by an answer."""
+
+
+class _Changer:
+    def __init__(self, analysis: Analysis, target: Target, reshaping: Reshaping, given: Node) -> None:
+        self._analysis, self._reshaping, self._given, self._rules = analysis, reshaping, given, target.rules
+        self._origin = target.occurrence
+        self._usages = usages(target.name_index(analysis.snapshot), analysis, [target.occurrence])
+        is_constructor = target.name in target.rules.constructors
+        self._symbol = symbol = self._usages[-1 if is_constructor else 0].symbol
+        if symbol.outside:
+            advice = "Its parameters must stay as that has them."
+            raise Refusal("outside", f"`{target.name}` overrides a member from outside ({symbol.outside[0]}). {advice}")
+        self.references: list[Reference] = []
+        self.definitions = self.calls = 0
+        self._lists: dict[str, dict[int, _List]] = defaultdict(dict)
+        self._family: dict[Occurrence, Node] = {}
+        self._gone: dict[str, list[range]] = defaultdict(list)
+        """The arguments that are dropped."""
+        self._shares_names = True
+        for each in [self._origin] if is_constructor else {self._origin: None} | dict.fromkeys(symbol.declarations()):
+            self._change_definition(each)
+        for usage in self._usages:
+            for use in usage.uses:
+                self._change_use(usage, use)
+        if is_constructor:
+            self._change_unnamed_constructions()
+        if self._is_visible_to_callers():
+            for place, reason in unseen_callers(self._usages, with_wrappers=True):
+                if not self._change_example(place):
+                    self._ask(place.path, place.start, reason)
+        for member, definition in self._family.items():
+            self._check_body(member, definition)
+        self.paths = {*self._lists, *(path for each in self._usages for path in each.paths())}
+
+    def _is_visible_to_callers(self) -> bool:
+        return (
+            not self._reshaping.takes_every_old_call()
+            or bool(self._reshaping.values)
+            or self._rules.signatures.is_exact
+        )
+
+    def _ask(self, path: str, offset: int, reason: str, can_update: bool = False) -> None:
+        self.references.append(Reference(path, offset, offset, "" if can_update else None, "unresolved", reason))
+
+    def _change_definition(self, member: Occurrence) -> None:
+        document = self._analysis.document(member.path)
+        definition, reshaping = _definition(document, member), self._reshaping
+        if (listed := list_in(definition)) is None:
+            if self._is_visible_to_callers() and "import" not in definition.type:
+                self._ask(member.path, member.start, "gives the function another value, which must take the same")
+            return
+        own = parameters_in(listed, self._rules)
+        self._family[member] = definition
+        if [each.text for each in own] == [each.text for each in reshaping.old]:
+            new: list[Entry] | bytes | None = self._as_given(document, own)
+        elif [each.kind for each in own if each.name not in self._rules.selves] == ["rest", "keywords"][
+            : 1 + ("keyword" in self._rules.roles)
+        ]:
+            return
+        else:
+            new = reshaping.entries_for(own, self._rules.signatures.ignores_extra)
+            self._shares_names &= all(a.name == b.name for a, b in zip(own, reshaping.old, strict=False))
+        if new is None:
+            self._ask(member.path, member.start, "must stay in step, and has other parameters")
+        else:
+            self._lists[member.path][listed.start_byte] = _List(listed, new)
+
+    def _as_given(self, document: Document, own: list[Parameter]) -> list[Entry] | bytes:
+        """The caller's own line breaks stand. Without any, the old list's do."""
+        text = self._given.text or b""
+        if b"\n" in text:
+            line = document.line(document.line_at(own[0].node.parent.start_byte if own and own[0].node.parent else 0))
+            return (document.newline + line[: len(line) - len(line.lstrip())]).join(text.splitlines())
+        olds = {
+            new.node: None if source is None else own[source].node
+            for new, source in reversed([*zip(self._reshaping.new, self._reshaping.sources, strict=True)])
+        }
+        return [Entry(node.text or b"", olds[node]) for node in items_of(self._given)]
+
+    def _change_use(self, usage: Usage, use: Occurrence) -> None:
+        symbol, table = usage.symbol, self._rules.signatures
+        is_certain, ancestry = use in symbol.references, symbol.index.ancestry(use)
+        doubt = None if is_certain else symbol.reason_for(use)
+        call = ancestry.call()
+        listed = call and call.child_by_field_name("arguments")
+        if listed and "template" not in listed.type:
+            ways = support_for(symbol).implicit_arguments(self._origin, use)
+            reason = doubt and f"{'likely' if doubt.is_likely else 'possible'}: {doubt.text}"
+            if self._rules.structural and self._origin.role == "field":
+                ways = [0, -1]
+            self._change_call(
+                use.path, use.start, listed, [1] if symbol.is_class and self._rules.selves else ways, reason
+            )
+        elif use.role not in _NO_CALLS and not _is_only_named(ancestry.ancestors[-1].node, ancestry.leaf):
+            gets_more = table.ignores_extra and bool(self._reshaping.added)
+            if (self._is_visible_to_callers() or gets_more) and (doubt is None or doubt.is_likely):
+                self._ask(use.path, use.start, "the function is passed on, so its calls cannot be seen")
+
+    def _change_example(self, place: Occurrence) -> bool:
+        """Says whether a place is a call in an example that tests run, which then changes like any other."""
+        symbol = next((each.symbol for each in self._usages if place in each.symbol.index.in_file(place.path)), None)
+        if place.role not in TEXT or symbol is None or not TextClassifier(symbol).is_example_code(place):
+            return False
+        # All else is blanked out, so that the call is parsed where it stands.
+        data, prompt = self._analysis.document(place.path).data, self._rules.strings.example.encode()
+        rest = re.sub(
+            b"(?m)^" + prompt, lambda found: re.sub(rb"[^\r\n]", b" ", found[0]), data[place.start :][:_EXAMPLE_BYTES]
+        )
+        language = language_for(self._origin.path)
+        assert language
+        ends = (match.end() for match in re.finditer(rb"\)", rest))
+        trees = (parse_bytes(language, b" " * place.start + rest[:end]) for end in islice(ends, _EXAMPLE_PARENTHESES))
+        root = next((tree.root_node for tree in trees if tree and not tree.root_node.has_error), None)
+        call = root and root.descendant_for_byte_range(place.start, place.end + 1)
+        if not (listed := call and call.child_by_field_name("arguments")) or listed.start_byte != place.end:
+            return False
+        is_certain = support_for(symbol).bound_in_examples([place]) or symbol.is_unique()
+        implicit = symbol.is_class or (
+            self._origin.owner is not None and any(each.name in self._rules.selves for each in self._reshaping.old[:1])
+        )
+        self._change_call(
+            place.path, place.start, listed, [int(implicit)], None if is_certain else "an example that may call it"
+        )
+        return True
+
+    def _change_call(self, path: str, offset: int, listed: Node, ways: list[int], doubt: str | None) -> None:
+        document, values = self._analysis.document(path), self._values_at(path, offset)
+        failure = ""
+        for implicit in sorted(ways, key=lambda way: way if self._rules.selves else -way):
+            try:
+                call = Rearrangement(self._reshaping, self._rules, document, listed, implicit, values)
+                break
+            except Unwritable as error:
+                failure = failure or str(error)
+        else:
+            if self._is_visible_to_callers() and not self._passes_all_on(path, listed):
+                self._ask(path, offset, ": ".join(filter(None, (doubt, failure))))
+            return
+        if call.is_same:
+            return
+        doubts = [*filter(None, [doubt]), *call.doubts]
+        if not self._shares_names and any(each.keyword and each.node == each.value for each in call.new):
+            doubts.append("it needs a keyword, for which an override has another name")
+        if doubts:
+            self._ask(path, offset, doubts[0], can_update=True)
+        self._gone[path] += (range(*each.node.byte_range) for each in call.dropped if each.node)
+        self._lists[path][listed.start_byte] = _List(listed, call, document.line_at(offset) if doubts else None)
+
+    def _member_around(self, path: str, offset: int) -> Occurrence | None:
+        around = (
+            each
+            for each, node in self._family.items()
+            if each.path == path and node.start_byte <= offset < node.end_byte
+        )
+        return next(around, None)
+
+    def _values_at(self, path: str, offset: int) -> dict[str, str]:
+        """Within the family, a call hands on what its own function got."""
+        values, member = self._reshaping.values, self._member_around(path, offset)
+        new = self._lists[path].get(listed.start_byte) if member and (listed := list_in(self._family[member])) else None
+        if new is None:
+            return values
+        written = (
+            new.new
+            if isinstance(new.new, bytes)
+            else b" ".join(each.text for each in new.new)
+            if isinstance(new.new, list)
+            else b""
+        )
+        added = (each.name for each in self._reshaping.added if each.kind == "plain" and each.name.encode() in written)
+        return values | {
+            name: name for name in added if name.isidentifier() and (name in values or member != self._origin)
+        }
+
+    def _passes_all_on(self, path: str, listed: Node) -> bool:
+        """As an override does that takes `*args, **kwargs` and nothing else."""
+        member = self._member_around(path, listed.start_byte)
+        own = member and list_in(self._family[member])
+        taken = (
+            [
+                each.text.partition(":")[0]
+                for each in parameters_in(own, self._rules)
+                if each.name not in self._rules.selves
+            ]
+            if own
+            else []
+        )
+        return bool(own and own.start_byte not in self._lists[path]) and taken == list(map(text_of, items_of(listed)))
+
+    def _change_unnamed_constructions(self) -> None:
+        """`cls(…)` and `super(…)` make an object without the name of its class."""
+        own = Symbol(self._symbol.index, self._analysis, self._origin)
+        classes, hierarchy, table = constructed_by(own), own.hierarchy, self._rules.signatures
+        is_inherited_by_all = hierarchy.descendants <= set(classes)
+        for place, bases in hierarchy.bases.items():
+            if is_outside(place) or (text := hierarchy.class_at(place)) is None:
+                continue
+            path, document = place[0], self._analysis.document(place[0])
+            is_heir = place in hierarchy.descendants and place not in classes
+            patterns = (
+                [table.constructs_base]
+                if is_heir and set(bases) & set(classes)
+                else []
+                if is_heir
+                else [table.constructs_own]
+            )
+            if (
+                is_heir
+                and self._symbol.index.name not in document.text[text.start : text.end]
+                and self._is_visible_to_callers()
+            ) and not any(base in hierarchy.descendants and base not in classes for base in bases[:1]):
+                self._ask(path, place[1], "may inherit this constructor through another base")
+            for match in (
+                each
+                for pattern in filter(None, patterns)
+                for each in re.compile(pattern.encode()).finditer(document.data, text.start, text.end)
+            ):
+                listed = ancestry_at(path, document, match.end()).ancestors[-1].node
+                is_certain = is_heir or (is_inherited_by_all and place in classes)
+                if listed.start_byte == match.end() and not re.search("string|comment", listed.type):
+                    doubt = None if is_certain else "may construct this class, or another of its family"
+                    self._change_call(path, match.start(), listed, [int(bool(self._rules.selves))], doubt)
+
+    def _check_body(self, member: Occurrence, definition: Node) -> None:
+        """A parameter that goes must be unused, and one that comes must hide nothing."""
+        path, document, listed = member.path, self._analysis.document(member.path), list_in(definition)
+        if listed is None or listed.start_byte not in self._lists[path]:
+            return
+        own, body = parameters_in(listed, self._rules), range(listed.end_byte, definition.end_byte)
+
+        def uses(name: str) -> Iterator[Occurrence]:
+            same = find_occurrences(path, document, name) if name.strip("_") else ()
+            return (
+                each for each in same if each.start in body and each.role not in (*TEXT, "member", "keyword", "field")
+            )
+
+        for index in (each for each in self._reshaping.dropped if each < len(own)):
+            for name in re.findall(r"[\w$]+", own[index].name):
+                for use in (each for each in uses(name) if not any(each.start in span for span in self._gone[path])):
+                    self._ask(path, use.start, f"still uses `{name}`, which is no longer a parameter")
+        for parameter in self._reshaping.added:
+            for use in uses(parameter.name):
+                self._ask(
+                    path, use.start, f"`{parameter.name}` means something else here, which the new parameter hides"
+                )
+        if found(self._rules.signatures.reads_all, text_of(definition.child_by_field_name("body"))):
+            self._ask(path, member.start, "reads all its arguments at once")
+
+    def change(self, left: set[tuple[str, int]]) -> Change:
+        """With every list but those of the questions that are left."""
+        files = []
+        for path, lists in self._lists.items():
+            document, edits = self._analysis.document(path), list[Edit]()
+
+            def current(node: Node, document: Document = document, edits: list[Edit] = edits) -> bytes:
+                start, end = node.byte_range
+                inside = sorted(Edit(a - start, b - start, new) for a, b, new in edits if start <= a and b <= end)
+                return Document(document.data[start:end]).edited(inside).data
+
+            # A call in another's arguments starts later, and so is ready when that one needs its text.
+            for _, (node, new, line) in sorted(lists.items(), reverse=True):
+                if line is None or (path, line) not in left:
+                    entries = new.entries(current) if isinstance(new, Rearrangement) else new
+                    is_bare = not node.type.endswith(("arguments", "argument_list", "parameters", "parameter_list"))
+                    text = (
+                        entries
+                        if isinstance(entries, bytes)
+                        else b"(%b)" % b", ".join(each.text for each in entries)
+                        if is_bare
+                        else relisted(document, node, entries)
+                    )
+                    if text != current(node):
+                        edits[:] = [
+                            Edit(*node.byte_range, text),
+                            *(each for each in edits if each.start >= node.end_byte),
+                        ]
+                        self.calls += isinstance(new, Rearrangement)
+                        self.definitions += not isinstance(new, Rearrangement)
+            files += [FileChange(path, document, tuple(edits))] * bool(edits)
+        return Change(tuple(files))
+
+
+def _is_only_named(parent: Node, leaf: Node) -> bool:
+    """Exported, asked for its type or its documentation, or compared: nothing that could call it."""
+    is_described = re.fullmatch(r"\.__(doc|name|qualname|module)__", text_of(parent).removeprefix(text_of(leaf)))
+    return bool(is_described) or parent.type in ("export_statement", "type_query", "delete_statement")
