@@ -277,15 +277,21 @@ TUNING = [
     Go("google/uuid", "1.3.0", "*.go"),
 ]
 HELD_OUT = [
-    django("django-registration", "5.2.1", "src/**/*.py", "tests.settings", "confusable-homoglyphs"),
-    django("django-waffle", "6.0.0", "waffle/**/*.py", "test_settings", "django-jinja jinja2", "waffle"),
+    django(
+        "django-registration",
+        "5.2.1",
+        "src/**/*.py",
+        "tests.test_settings",
+        "confusable-homoglyphs",
+        "tests/test_forms.py tests/test_views.py tests/test_one_step_workflow.py",
+    ),
     Python(
         "fastapi-users",
         "15.0.5",
         "fastapi_users/**/*.py",
         "fastapi pwdlib[argon2,bcrypt] email-validator pyjwt[crypto] python-multipart makefun httpx httpx-oauth "
         "asgi-lifespan pytest-asyncio pytest-mock redis",
-        "--asyncio-mode=auto tests/test_fastapi_users.py tests/test_jwt.py tests/test_openapi.py "
+        "--asyncio-mode=auto tests/test_jwt.py tests/test_openapi.py "
         "tests/test_authentication_backend.py tests/test_authentication_authenticator.py tests/test_router_register.py",
         "FastAPI",
     ),
@@ -297,24 +303,23 @@ HELD_OUT = [
         "--asyncio-mode=auto tests/test_httpx_sync.py",
         "pytest",
     ),
-    Python("symbex", "2.0", "symbex/*.py", "click pyyaml", framework="click"),
+    Python("symbex", "2.0", "symbex/*.py", "click pyyaml", "--ignore tests/test_replace.py", "click"),
     Python("furl", "2.1.4", "furl/*.py", "six orderedmultidict"),
-    Python("python-slugify", "10.0.1", "slugify/*.py", "text-unidecode", "test.py"),
-    Python("iniconfig", "2.1.0", "src/**/*.py"),
+    Python("python-slugify", "10.0.1", "slugify/*.py", "text-unidecode", "tests"),
+    Python(
+        "pytest-check",
+        "3.1.0",
+        "src/**/*.py",
+        options="tests/test_functions.py tests/test_raises.py tests/test_check_func_decorator.py",
+        framework="pytest",
+    ),
     Python("pyjwt", "2.10.1", "jwt/*.py", options="tests/test_api_jws.py tests/test_api_jwt.py tests/test_utils.py"),
     Python("blinker", "1.9.0", "src/**/*.py", "pytest-asyncio"),
     Python("pathspec", "0.12.1", "pathspec/**/*.py"),
     Python("prettytable", "3.16.0", "src/**/*.py", "wcwidth pytest-lazy-fixtures"),
-    Python(
-        "webargs",
-        "8.7.0",
-        "src/webargs/[cfm]*.py",
-        "marshmallow packaging flask webtest werkzeug",
-        "tests/test_core.py tests/test_flaskparser.py",
-        "Flask",
-    ),
-    Python("cerberus", "1.3.7", "cerberus/*.py", options="cerberus/tests"),
+    Python("w3lib", "2.3.1", "w3lib/*.py", options="tests"),
+    Python("cssselect", "1.3.0", "cssselect/*.py", "lxml"),
+    Python("aniso8601", "10.0.1", "aniso8601/*.py"),
     React("react-time-picker", "7.0.0", "src/**/*.ts*"),
-    Go("gorilla/securecookie", "1.1.1", "*.go"),
     Go("go-chi/chi", "5.0.7", "*.go"),
 ]

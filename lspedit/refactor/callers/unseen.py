@@ -30,7 +30,7 @@ _CHECKS = r"[rR]aises|[iI]s_?[iI]nstance|InstanceOf|warns|suppress|cast$"
 
 def no_name(name: str) -> str:
     """One that no convention looks for, and so stands for a name that has gone."""
-    return f"{name[0]}_unnamed"
+    return "Unnamed" if name[0].isupper() else "unnamed"
 
 
 def unseen_callers(usages: list[Usage], with_wrappers: bool = False) -> Iterator[tuple[Occurrence, str]]:

@@ -289,6 +289,10 @@ class JavaScriptMover(DefinitionMover):
         ]
         return {self._source, self._dest, *self.move.workspace.files_with([*names, *self.move.names])}
 
+    def libraries(self, path: str, document: Document) -> set[str]:
+        taking = (each for each in statements_in(path, document, None) if not all(one.is_type for one in each.names))
+        return {each.specifier for each in taking if each.specifier and not self._modules.file_of(each, path)}
+
     def acts_on_loading(self, path: str, document: Document) -> bool:
         parsed = parse(path, document)
         return parsed is not None and any(map(acts, parsed.root.children))

@@ -122,6 +122,10 @@ class DefinitionMover(ABC):
         """The project's modules that a module loads as it starts, in order."""
         return ()
 
+    def libraries(self, path: str, document: Document) -> set[str]:
+        """The packages that must be installed for a module to load."""
+        return set()
+
     def is_bound(self, path: str, document: Document, name: str, offset: int) -> bool:
         """Whether a module that has run up to an offset has a name."""
         return False

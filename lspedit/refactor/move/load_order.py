@@ -69,10 +69,13 @@ def ask_about_loading(mover: DefinitionMover, change: Change) -> None:
         move.ask(move.source, move.blocks[0].name_start, f"{circle}. Move `{name}` too, or choose another `dest`")
     told = set(change.outcome()) - set(existing)
     for entry in existing:
-        for path in sorted((old[entry].loaded ^ new[entry].loaded) - told):
+        were, are = old[entry].loaded, new[entry].loaded
+        for path in sorted((were ^ are) - told):
             told.add(path)
+            name, how = posixpath.basename(path), "now" if path in are else "no longer"
             if mover.acts_on_loading(path, move.text(path)):
-                how = "now" if path in new[entry].loaded else "no longer"
-                move.ask(
-                    entry, 0, f"would {how} load {posixpath.basename(path)}, which does something when it is loaded"
-                )
+                move.ask(entry, 0, f"would {how} load {name}, which does something when it is loaded")
+            elif path in are and (needed := mover.libraries(path, move.original(path))):
+                needed = needed.difference(*(mover.libraries(each, move.original(each)) for each in were))
+                for library in sorted(needed)[:1]:
+                    move.ask(entry, 0, f"would now load {name}, and so need `{library}` installed")

@@ -13,7 +13,7 @@ from lspedit.refactor.model.lists import lines_before, without_items, without_st
 from lspedit.refactor.python.definition_doubts import Doubts
 from lspedit.refactor.python.definition_importers import ImporterUpdates
 from lspedit.refactor.python.import_editor import ImportEditor
-from lspedit.refactor.python.loading import acts_on_loading, is_bound, loads_of
+from lspedit.refactor.python.loading import acts_on_loading, attribute_loads, is_bound, libraries_of, loads_of
 from lspedit.refactor.python.module_names import WORD, Uses, own_uses
 from lspedit.refactor.python.modules import Modules, imported, module_imports
 from lspedit.refactor.python.statements import Import, ModuleName, statements_in
@@ -249,10 +249,14 @@ class PythonMover(DefinitionMover):
         return None
 
     def loads(self, path: str, document: Document) -> Sequence[Load]:
-        return loads_of(self._modules, path, document)
+        taken = attribute_loads(self._modules, path, document, (self._source, self._dest))
+        return sorted([*loads_of(self._modules, path, document), *taken], key=lambda each: each.offset)
+
+    def libraries(self, path: str, document: Document) -> set[str]:
+        return libraries_of(self._modules, path, document)
 
     def is_bound(self, path: str, document: Document, name: str, offset: int) -> bool:
-        return is_bound(path, document, name, offset)
+        return is_bound(self._modules, path, document, name, offset)
 
     def acts_on_loading(self, path: str, document: Document) -> bool:
         return acts_on_loading(path, document)

@@ -1,19 +1,23 @@
 """What a Python module does as it is loaded: which others it loads, when it has each name, and whether it acts."""
 
 import re
+import sys
+from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
 from lspedit.refactor.model.extraction import Load
+from lspedit.refactor.python.module_names import own_uses
 from lspedit.refactor.python.modules import Modules, module_imports
 from lspedit.refactor.python.statements import ModuleName
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
-from lspedit.text.document import Document
+from lspedit.text.document import Document, readable
 
 # A call, or a store into an object, with the name that it starts from.
 _ACTION = re.compile(r"@?(?:await )?(\w+)(\(|[.\[][^=(\n]*[=(]|$)", re.MULTILINE)
+_ALL_OF_IT = "*"
 _HOLDERS = ("if_statement", "try_statement", "with_statement", "for_statement", "while_statement", "block")
 
 
@@ -35,10 +39,38 @@ def loads_of(modules: Modules, path: str, document: Document) -> list[Load]:
     return loads
 
 
-def is_bound(path: str, document: Document, name: str, offset: int) -> bool:
-    """A name that the text does not bind at all comes in some way that cannot be followed."""
+def attribute_loads(modules: Modules, path: str, document: Document, watched: Container[str]) -> Iterator[Load]:
+    """Where top-level code takes a name from one of some modules by a dot, as `tokens.Keyword` does."""
+    for statement, holder in module_imports(path, document, None):
+        for item in statement.items if holder != "typing" else ():
+            name = statement.source.child(item.name) if statement.source else ModuleName.absolute(item.name)
+            if (file := modules.file_of(name, path)) and file in watched:
+                written = (item.alias or item.name).encode()
+                for use, time in own_uses(path, document, item.bound):
+                    taken = re.compile(rb"%b\.(\w+)" % re.escape(written)).match(document.data, use.start)
+                    # A module is its package's attribute only once it has loaded.
+                    names = taken and (_ALL_OF_IT if b"." in written else readable(taken[1]),)
+                    yield from [Load(use.start, file, names)] if names and time == "loading" else ()
+
+
+def is_bound(modules: Modules, path: str, document: Document, name: str, offset: int) -> bool:
+    """A name that neither the text nor a star import binds comes in some way that cannot be followed."""
+    if name == _ALL_OF_IT:
+        return False
     same = (each for each in find_occurrences(path, document, name) if each.binding and not each.binding.labels)
-    return min((each.start for each in same if each.declares or each.role == "import"), default=-1) < offset
+    starts = [each.start for each in same if each.declares or each.role == "import"]
+    for statement, _ in module_imports(path, document, None):
+        home = statement.items[0].name == "*" and modules.file_of(statement.source, path)
+        starts += [statement.end] * bool(home and modules.origin_of(home, name))
+    return min(starts, default=-1) < offset
+
+
+def libraries_of(modules: Modules, path: str, document: Document) -> set[str]:
+    """Those that a module cannot be loaded without."""
+    plain = (each.statement for each in module_imports(path, document, None) if not each.holder)
+    names = (each.source or ModuleName.absolute(item.name) for each in plain for item in each.items)
+    heads = {name.parts[0] for name in names if not name.level} - sys.stdlib_module_names
+    return {head for head in heads if not modules.resolver.resolve(ModuleName.absolute(head), modules.absolute(path))}
 
 
 def acts_on_loading(path: str, document: Document) -> bool:

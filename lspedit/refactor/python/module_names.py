@@ -23,7 +23,6 @@ _PROMPT = re.compile(rb"\s*(>>>|\.\.\.) ")
 _TAKES_QUOTED_TYPES = re.compile(r"(^|\.)(cast|TypeVar|NewType|ForwardRef|TypedDict|NamedTuple|eval|exec)$")
 _OBJECT_BEFORE = re.compile(rb"""\(\s*([\w.]+),\s*["']\Z""")
 _DOTTED_BEFORE = re.compile(rb"(?:\w+\.)*\w+(?=[.:]\Z)")
-_ASSIGNMENT = re.compile(rb"\s*[-+|*/]?=(?!=)")
 
 Time = Literal["loading", "running", "typing"]
 """When a use needs its name: while the module loads, once it has loaded, or only for a type checker."""
@@ -102,9 +101,9 @@ def _outside_use(modules: Modules, home: str, module: str, document: Document, e
         is_from_home = modules.file_of(module_holding(each, "", statements), path) == home
         return OutsideUse(path, each.start, each.end, "import") if is_from_home else None
     if each.role == "member":
-        receiver = ancestry_at(path, document, each.start).receiver()
+        receiver = (ancestry := ancestry_at(path, document, each.start)).receiver()
         if receiver and _is_module(modules, home, path, document, receiver):
-            is_store = _ASSIGNMENT.match(data, each.end)
+            is_store = any(outer.slot.endswith("assignment.left") for outer in ancestry.ancestors[-2:-1])
             return OutsideUse(path, receiver.start_byte, each.end, "store" if is_store else "attribute")
         return None
     if each.role not in ("string", "comment"):
