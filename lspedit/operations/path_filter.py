@@ -1,6 +1,7 @@
 """Which files a caller's `paths` mean. Each is a file, a folder or a glob."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from lspedit.documents.private import is_private
@@ -10,6 +11,9 @@ from lspedit.refactor.model.relocation import all_files
 from lspedit.results import Refusal
 from lspedit.settings.globs import BadGlob, matches
 
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+_MOST_GLOBS = 200
+
 
 class PathFilter:
     """With no paths, it lets every file pass."""
@@ -17,19 +21,22 @@ class PathFilter:
     def __init__(self, call: Call, paths: Sequence[str]) -> None:
         self._call = call
         self.named: list[str] = []
-        self._globs: list[str] = []
+        self._globs: list[tuple[str, str]] = []
+        """Each with the folder that it starts from."""
         for given in paths:
             place = call.path(given)
             if os.path.exists(call.root.absolute(place)) or call.snapshot.drafts.get(place):
                 self.named.append(place)
-            elif not set("*?[").isdisjoint(place):
-                self._globs.append(_glob(given, place))
+            elif not set("*?[{").isdisjoint(place):
+                self._globs += _globs(call, place, is_anywhere="/" not in given)
             else:
                 call.document(place)
         self._prefixes = tuple("" if place == "." else f"{place}/" for place in self.named) if paths else ("",)
 
     def __call__(self, path: str) -> bool:
-        return f"{path}/".startswith(self._prefixes) or matches(path, self._globs)
+        return f"{path}/".startswith(self._prefixes) or any(
+            path.startswith(folder) and matches(path[len(folder) :], [glob]) for folder, glob in self._globs
+        )
 
     def files(self) -> list[str]:
         """Those that pass and that a search visits, in order of path."""
@@ -37,12 +44,18 @@ class PathFilter:
         return sorted(path for path in passed if is_showable(path) and not is_private(path, self._call.configuration))
 
 
-def _glob(given: str, place: str) -> str:
-    """One without a slash matches at any depth below the caller's folder."""
-    folder, name = os.path.split(place)
-    glob = f"{folder}/**/{name}" if folder and "/" not in given else place
+def _globs(call: Call, place: str, is_anywhere: bool) -> list[tuple[str, str]]:
+    """A folder that exists is taken by its name, though that may look like a glob, as `[id]` does."""
+    folder = os.path.dirname(place)
+    while not os.path.isdir(call.root.absolute(folder)):
+        folder = os.path.dirname(folder)
+    folder += "/" * bool(folder)
+    globs = [place[len(folder) :] if is_anywhere else f"/{place[len(folder) :]}"]
+    while len(globs) < _MOST_GLOBS and (choice := _CHOICE.search(globs[0])):
+        first = globs.pop(0)
+        globs += (first[: choice.start()] + each + first[choice.end() :] for each in choice[1].split(","))
     try:
-        matches("", [glob])
+        matches("", globs)
     except BadGlob as error:
         raise Refusal("invalid", f"In `paths`, {error}. Correct it.") from None
-    return glob
+    return [(folder, glob) for glob in globs]

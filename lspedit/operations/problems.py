@@ -13,8 +13,8 @@ _CHANGES_SEARCHED = 1000
 def run(call: Call, arguments: Problems) -> Result:
     groups = by_language(PathFilter(call, arguments.paths).files() if arguments.paths else _changed_by_caller(call))
     if not groups:
-        cause = "`paths` holds no code." if arguments.paths else "You have changed no code here."
-        return Result("ok", message=f"Nothing was checked. {cause} Name some in `paths`.", problems=[])
+        cause = "No server checks such files." if arguments.paths else "You have changed no code here."
+        return Result("ok", message=f"Nothing was checked. {cause} Name source files in `paths`.", problems=[])
     if (count := sum(map(len, groups.values()))) > CHECKED_FILES:
         raise Refusal("too_large", f"That is {count:,} files, and {CHECKED_FILES:,} are the limit. Name fewer `paths`.")
     rows: list[Problem] = []

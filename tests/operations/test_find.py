@@ -86,6 +86,8 @@ def test_files(project):
         "a.toml",
         "tests/test_cart.py",
     ]
+    project["app/[id]/page.ts"] = ""
+    assert [each.path for each in project.workspace.find(paths=["app/[id]/*.{ts,py}"]).files] == ["app/[id]/page.ts"]
     assert ".env" not in [each.path for each in project.workspace.find(paths=["."]).files]
 
 

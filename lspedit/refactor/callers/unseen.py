@@ -10,6 +10,8 @@ No server reports these, so a signature that changes under them breaks in silenc
 import re
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
 from lspedit.refactor.callers.verdicts import Usage
 from lspedit.refactor.model.name_index import in_text_order
 from lspedit.refactor.model.symbol import Hierarchy, Symbol, is_outside
@@ -17,7 +19,8 @@ from lspedit.refactor.references.flow import Flow
 from lspedit.refactor.references.implicit_uses import implicit_uses
 from lspedit.refactor.references.openness import SHAPE, binders_of
 from lspedit.refactor.references.texts import TextClassifier
-from lspedit.syntax.names.ancestry import decorators_of
+from lspedit.syntax.names.ancestry import decorators_of, text_of
+from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.syntax.names.rules import found
 
@@ -52,11 +55,30 @@ def _by_name(symbol: Symbol) -> Iterator[tuple[Occurrence, str]]:
     doubts += (each.asks for each in binders_of(symbol) if each.asks and each.name != SHAPE)
     doubts += ((each, why) for each, why in symbol.unresolved.items() if each.declares)
     yield from ((each, f"may call it: {why.text}") for each, why in doubts)
+    yield from _look_alikes(symbol)
     if any(map(symbol.is_in_library, symbol.hierarchy.bases)) and not symbol.is_used():
         yield symbol.origin, "a base from outside may call it"
     special = index.rules.conventions.special_members
     if symbol.reach == "member" and any(re.fullmatch(each, index.name) for each in special):
         yield symbol.origin, "a library may ask any value whether it has this method"
+
+
+def _look_alikes(symbol: Symbol) -> Iterator[tuple[Occurrence, str]]:
+    """One object may stand for another with no declaration that says so: by an interface's shape, or by habit."""
+    index = symbol.index
+
+    def node_of(member: Occurrence) -> Node:
+        return index.ancestry(member).ancestors[-1].node
+
+    def is_interface(member: Occurrence) -> bool:
+        return re.search("signature|_elem", node_of(member).type) is not None
+
+    has_interface, own = any(map(is_interface, symbol.declarations())), parameter_names(node_of(symbol.origin))
+    for other in symbol.other_definitions() if symbol.reach == "member" else ():
+        theirs = parameter_names(node_of(other))
+        is_alike = len(theirs) == len(own) if has_interface or is_interface(other) else theirs == own and len(own) > 2
+        if is_alike and other.binding and other.binding.reach == "member" and "(" in text_of(node_of(other)):
+            yield other, "has the same name and shape, so one may be called in place of the other"
 
 
 def _decorators(symbol: Symbol, with_wrappers: bool) -> Iterator[tuple[Occurrence, str]]:
@@ -89,5 +111,7 @@ def _constructions(symbol: Symbol, has_constructor: bool) -> Iterator[tuple[Occu
         is_listing = not is_outside(place) and found(index.rules.conventions.naming_bases, hierarchy.source_of(place))
         if symbol.is_in_library(place) or is_listing:
             yield origin, f"its base {name} may construct it"
+        elif name == "BaseException" and has_constructor and hierarchy.source_of(own).count("__init__") == 1:
+            yield origin, "an exception that passes nothing on to its base keeps its arguments, in their order"
         elif name == "BaseException" and is_copied:
             yield origin, "an exception is made again from its arguments when it is pickled"

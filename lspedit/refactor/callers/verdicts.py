@@ -2,13 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from lspedit.documents.search import files_containing
+from lspedit.lsp.answers import read_locations
 from lspedit.refactor.analysis import Analysis, FileDiagnostics
 from lspedit.refactor.model.name_index import NameIndex, in_text_order
 from lspedit.refactor.model.symbol import Hierarchy, Symbol, is_outside
@@ -217,14 +219,60 @@ def usages(index: NameIndex, analysis: Analysis, origins: list[Occurrence]) -> l
     origin = origins[0]
     if index.name in index.rules.constructors and origin.owner is not None:
         return _of_constructor(index, analysis, origin)
-    symbol = Tracer(index, analysis, origins).symbol
+    tracer = Tracer(index, analysis, origins, _declared_kin(index, analysis, origin))
+    symbol = tracer.symbol
+    while passed_on := _through_shorthands(symbol):
+        tracer.include(passed_on)
     found = [Usage(symbol, _uses_of(symbol))]
-    for alias in filter(None, (_alias(symbol, each) for each in found[0].uses)):
-        local = NameIndex(index.snapshot, index.rules, alias.name, [alias.occurrence.path])
-        aliased = Tracer(local, analysis, [alias.occurrence]).symbol
-        uses = [each for each in _uses_of(aliased) if each in aliased.references or each.role != "member"]
-        found.append(Usage(aliased, uses, origin))
+    declared = {(each.path, each.start) for each in symbol.declarations()}
+    known = {symbol.index.name}
+    for usage in found:
+        aliases = [*filter(None, (_alias(usage.symbol, each) for each in usage.uses)), *_default_imports(usage.symbol)]
+        for name in dict.fromkeys(each.name for each in aliases if each.name not in known):
+            known.add(name)
+            starts = [each.occurrence for each in aliases if each.name == name]
+            tracer = Tracer(NameIndex(index.snapshot, index.rules, name), analysis, starts)
+            aliased = tracer.symbol
+            tracer.include(
+                each for each, places in aliased.definitions.items() if declared & {one[:2] for one in places}
+            )
+            uses = [each for each in _uses_of(aliased) if each in aliased.references or each.role != "member"]
+            found.append(Usage(aliased, [each for each in uses if each.arguments or each not in starts], origin))
     return found
+
+
+def _through_shorthands(symbol: Symbol) -> list[Occurrence]:
+    """After `module.exports = { load }`, the member `load` is the function too, though a rename may part them."""
+    others = ((each, places) for each, places in symbol.definitions.items() if each not in symbol.references)
+    named = ((each, list(map(symbol.named_by, places))) for each, places in others)
+    return [each for each, found in named if found and symbol.references.issuperset(found)]
+
+
+def _declared_kin(index: NameIndex, analysis: Analysis, member: Occurrence) -> list[Occurrence]:
+    """A server gives a method's implementations. The interfaces that it implements are only among its references."""
+    if not (member.role == "field" and index.rules.nodes.literals):
+        return []
+    question = analysis.at(member.path, member.start) | {"context": {"includeDeclaration": True}}
+    (answer,) = analysis.ask("references", "textDocument/references", [question])
+    named = map(Symbol(index, analysis, member).named_by, map(analysis.location, read_locations(answer)))
+    return [each for each in named if each and each.declares]
+
+
+def _default_imports(symbol: Symbol) -> Iterator[Target]:
+    """An importer calls a default export what it likes."""
+    index, strings = symbol.index, symbol.index.rules.strings
+    exports = [each for each in symbol.references if found(strings.default_export, index.name.join(index.around(each)))]
+    modules = {index.module_name(each.path).encode() for each in exports}
+    paths = {path for name in modules for path in files_containing(index.snapshot, name, index.is_same_language)}
+    matches = (
+        (path, each)
+        for path in sorted(paths)
+        for each in re.finditer(strings.default_import.encode(), index.document(path).data)
+    )
+    places = [(path, each.start(each.lastindex or 0)) for path, each in matches]
+    for place, locations in zip(places, symbol.analysis.locations("definition", places), strict=True):
+        if any(symbol.named_by(each) in symbol.references for each in locations):
+            yield from filter(None, [target_at(place[0], index.document(place[0]), place[1])])
 
 
 def _alias(symbol: Symbol, use: Occurrence) -> Target | None:
@@ -236,7 +284,7 @@ def _alias(symbol: Symbol, use: Occurrence) -> Target | None:
         return None
     offset = use.end + len(rest) - len(rest.lstrip()[2:].lstrip())
     alias = target_at(use.path, symbol.index.document(use.path), offset)
-    return alias if alias and alias.name != symbol.index.name and alias.occurrence.role == "variable" else None
+    return alias if alias and alias.name != symbol.index.name and alias.name != "default" else None
 
 
 def _of_constructor(index: NameIndex, analysis: Analysis, constructor: Occurrence) -> list[Usage]:

@@ -135,7 +135,7 @@ class ImporterUpdates:
             is_alone = not any(each[:2] == new[:2] for each in statements_in(path, move.text(path), None))
             if path == self._dest and taken:
                 for each in (one for one in taken if one.ours != moved[one.theirs]):
-                    move.ask(path, 0, f"calls `{each.theirs}` `{each.ours}`")
+                    move.ask(path, 0, f"imports `{each.theirs}` as `{each.ours}`, a name that would go")
                 move.edit(path, without_names(move.text(path), statement, leaves))
             elif taken and all(leaves) and is_alone:
                 start = statement.specifier_start

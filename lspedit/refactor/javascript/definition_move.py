@@ -219,7 +219,15 @@ class JavaScriptMover(DefinitionMover):
         move, source, data = self.move, self._source, self._parsed.document.data
         if self._is_script:
             move.ask(source, move.blocks[0].name_start, "is in a script, whose names are global, and not in a module")
+        if self._form == "import" and _EXPORTS.search(move.original(self._dest).data):
+            move.ask(self._dest, 0, f"is CommonJS, and {source} is not")
         for block in move.blocks:
+            if re.match(rb"\s*[(\[`]", data[block.end : block.end + 200]) and not data[: block.start].rstrip().endswith(
+                b";"
+            ):
+                move.ask(
+                    source, block.end, "the line after it would continue the one before it, for want of a semicolon"
+                )
             if (len(block.names) > 1 and block.names[0] not in move.names) or block.name == "default":
                 move.ask(source, block.name_start, "has no name of its own to be imported by")
             elif (block.kind == "variable" and re.search(r"\w[(.]", text_of(block.definition))) or text_of(
@@ -295,4 +303,5 @@ class JavaScriptMover(DefinitionMover):
 
     def acts_on_loading(self, path: str, document: Document) -> bool:
         parsed = parse(path, document)
-        return parsed is not None and any(map(acts, parsed.root.children))
+        imported = {each.ours for one in statements_in(path, document, None) for each in one.names}
+        return parsed is not None and any(acts(each, imported) for each in parsed.root.children)

@@ -1,7 +1,7 @@
 """How the code of a JavaScript or TypeScript module uses its top-level names, and what it does as it loads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
@@ -82,12 +82,13 @@ def is_assigned(use: Node) -> bool:
     )
 
 
-def acts(node: Node) -> bool:
-    """A call for its effect, a store into a global object, or an import that takes nothing."""
+def acts(node: Node, imported: Container[str] = ()) -> bool:
+    """A call for its effect, a store into a global or an imported object, or an import that takes nothing."""
     if node.type == "import_statement":
         return node.named_child_count == 1
     is_call = node.type == "expression_statement" and node.named_children[0].type in (
         "call_expression",
         "await_expression",
     )
-    return is_call or re.match(r"(window|globalThis|global|process)\.", text_of(node)) is not None
+    owner = text_of(node).partition(".")[0]
+    return is_call or owner in imported or owner in ("window", "globalThis", "global", "process")

@@ -4,6 +4,7 @@ It holds the texts as they become and the places to ask about. What a language m
 up to its `DefinitionMover`.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -17,8 +18,10 @@ from lspedit.syntax.blocks.edits import BlockOp, block_edits
 from lspedit.syntax.blocks.members import Block
 from lspedit.syntax.parsing import Parsed, parse
 from lspedit.text.change import Change, in_order
-from lspedit.text.diff import between
+from lspedit.text.diff import between, changed_lines
 from lspedit.text.document import Document, Edit, readable
+
+_REMARK = re.compile(rb"""(\w+)(?:[\s,}]+from ["'][^"']*|[^\w#/]*?)[^\w#/]*?([ \t]+)((?:#|//) .*)""")
 
 
 class Extraction:
@@ -75,7 +78,8 @@ class Extraction:
         document, blank = self.text(self.dest), "\n" * self.parsed.spec.top_spacing
         whole = texts[0]
         for earlier, later in pairwise(texts):
-            whole += "\n" + blank * ("\n" in earlier + later or later.endswith(("...", "}"))) + later
+            is_tight = "\n" not in earlier and (earlier.endswith(";") or ("\n" not in later and later[-1] not in ".}"))
+            whole += "\n" + blank * (not is_tight) + later
         if before is not None:
             above = document.data[len(document.data[:before].rstrip()) : before]
             gap = blank[max(above.count(b"\n") - 1, 0) :] if document.line_at(before) > 1 else ""
@@ -84,6 +88,21 @@ class Extraction:
         last = document.line_at(len(document.data.rstrip()) - 1) if document.text.strip() else 0
         gap = blank[max(document.line_count - last, 0) :] if last else ""
         self.edit(self.dest, [lines_before(document, document.line_count + 1, gap + whole)])
+
+    def carry_remarks(self) -> None:
+        """The comment that ended an import's line goes to the new line that has its last name."""
+        for path in list(self._texts):
+            old = self.original(path)
+            gone = (line for hunk in changed_lines(old, self.text(path)) for line in range(*hunk[:2]))
+            for found in filter(None, (_REMARK.search(old.line(line)) for line in gone)):
+                if not any(found[3] in self.text(each).data for each in (path, self.dest)):
+                    self._put_remark(path if path != self.source else self.dest, found[1], found[2] + found[3])
+
+    def _put_remark(self, path: str, name: bytes, remark: bytes) -> None:
+        text, word = self.text(path), re.compile(rb"\b%b\b" % re.escape(name))
+        come = (line for hunk in changed_lines(self.original(path), text) for line in range(*hunk[2:]))
+        if line := next((each for each in come if word.search(text.line(each))), None):
+            self.edit(path, [Edit(text.line_end(line), text.line_end(line), remark)])
 
     def change(self) -> Change:
         """A new file gets the source's line endings, and one that was emptied on the way its own again."""

@@ -7,6 +7,7 @@ load, of what may find the definitions by their place, and of the errors that th
 """
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
 from lspedit.arguments import Move
@@ -28,11 +29,14 @@ from lspedit.refactor.references.tracing import Tracer
 from lspedit.refactor.registry import MOVERS
 from lspedit.results import Refusal
 from lspedit.syntax.blocks.find import Block, blocks, find_blocks
-from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import ancestry_at, code_rules
 from lspedit.text.change import Change
 from lspedit.text.compose import composed
+from lspedit.text.notebook import is_notebook
 from lspedit.text.wording import abridged
+
+# Stubs, and CommonJS by its suffix.
+_OTHER_KINDS = (r"\.pyi$|\.d\.ts$", r"\.c[jt]s$")
 
 
 def propose_move(call: Call, arguments: Move, names: Sequence[str]) -> Proposal:
@@ -45,6 +49,7 @@ def propose_move(call: Call, arguments: Move, names: Sequence[str]) -> Proposal:
         def planned() -> DefinitionMover:
             mover = mover_class(Extraction(analysis, _blocks(analysis, source, names), dest, arguments.reexport))
             mover.run()
+            mover.move.carry_remarks()
             return mover
 
         mover = planned()
@@ -59,7 +64,9 @@ def propose_move(call: Call, arguments: Move, names: Sequence[str]) -> Proposal:
             change = composed(proposal.change, planned().move.change())
             analysis.turn_to(call.snapshot)
         check.show(change)
-        problems = check.problems(move.names, [dest])
+        # An import that the source has too fails there as well, and did before.
+        known = {each.message for each in check.before.get(source, ()) if re.search("import|module", each.message)}
+        problems = [each for each in check.problems(move.names, [dest]) if each.message not in known]
     if problems and arguments.unresolved is None:
         move_back(problems, change)
         advice = 'To go ahead all the same, call again with `unresolved: "leave"`.'
@@ -74,7 +81,7 @@ def propose_move(call: Call, arguments: Move, names: Sequence[str]) -> Proposal:
 
 
 def _mover_for(source: str, dest: str) -> type[DefinitionMover]:
-    rules, language = code_rules(source), language_for(source)
+    rules = code_rules(source)
     if rules is None or rules.name not in MOVERS:
         advice = "Move the whole file, or use delete_block and insert_after_block in one `write`."
         raise Refusal(
@@ -82,10 +89,12 @@ def _mover_for(source: str, dest: str) -> type[DefinitionMover]:
         )
     if source == dest:
         raise Refusal("invalid", f"`dest` is {source} itself. Name another file.")
-    assert language
-    if code_rules(dest) is not rules:
-        suffix = posixpath.splitext(source)[1]
-        raise Refusal("invalid", f"{dest} is no {language.name} file. Give `dest` a name that ends in {suffix}.")
+    suffix = posixpath.splitext(source)[1].replace("ipynb", "py")
+    kinds = ([re.search(kind, path) is not None for kind in _OTHER_KINDS] for path in (source, dest))
+    if code_rules(dest) is not rules or is_notebook(dest) or next(kinds) != next(kinds):
+        raise Refusal(
+            "invalid", f"{dest} is another kind of file than {source}. Give `dest` a name that ends in {suffix}."
+        )
     return MOVERS[rules.name]
 
 

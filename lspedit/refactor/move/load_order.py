@@ -66,7 +66,8 @@ def ask_about_loading(mover: DefinitionMover, change: Change) -> None:
     if failures and not mover.ask_about_circle():
         importer, module, name = failures[0]
         circle = f"{importer} would need `{name}` from {module} while that is still loading"
-        move.ask(move.source, move.blocks[0].name_start, f"{circle}. Move `{name}` too, or choose another `dest`")
+        advice = "Choose another `dest`" if name in move.names else f"Move `{name}` too, or choose another `dest`"
+        move.ask(move.source, move.blocks[0].name_start, f"{circle}. {advice}")
     told = set(change.outcome()) - set(existing)
     for entry in existing:
         were, are = old[entry].loaded, new[entry].loaded

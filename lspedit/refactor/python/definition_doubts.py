@@ -6,28 +6,32 @@ mock.patch("shapes.time")    replaces a name that the moved code no longer looks
 """
 
 import re
-from posixpath import dirname
+from posixpath import basename, dirname
 
 from tree_sitter import Node
 
 from lspedit.refactor.model.extraction import Extraction
 from lspedit.refactor.model.relocation import Certainty, Reference
+from lspedit.refactor.python.import_editor import ImportEditor
 from lspedit.refactor.python.loading import acts
-from lspedit.refactor.python.module_names import WORD, OutsideUse, Uses, outside_uses, own_uses
-from lspedit.refactor.python.modules import Modules
-from lspedit.refactor.python.statements import ModuleName
+from lspedit.refactor.python.module_names import WORD, OutsideUse, Uses, outside_uses, own_uses, star_importers
+from lspedit.refactor.python.resolver import location_of
+from lspedit.refactor.python.statements import ModuleName, statements_in
 from lspedit.syntax.names.ancestry import decorators_of, text_of
 from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
 from lspedit.text.document import Document, readable
 
 _OWN_MODULE = re.compile(rb"(?<![\w.])(__name__|__package__|__spec__|__doc__|globals\(\)|eval\(|exec\()")
+_READ_ANNOTATION = re.compile(
+    rb"(?m)^(?:class .*\n(?:[ \t].*\n|\r?\n)*?(?:    |\t)\w+: \S|@(?!overload).*\n(?:async )?def .*\w: )"
+)
 _OWN_FOLDER = re.compile(rb"(?<![\w.])__file__")
 
 
 class Doubts:
-    def __init__(self, move: Extraction, modules: Modules, needs: dict[str, Uses], kept: set[str]) -> None:
-        self.move, self._modules, self._needs, self.kept = move, modules, needs, kept
+    def __init__(self, move: Extraction, imports: ImportEditor, needs: dict[str, Uses], kept: set[str]) -> None:
+        self.move, self._imports, self._modules, self._needs, self.kept = move, imports, imports.modules, needs, kept
         self._source, self._dest, self._document = move.source, move.dest, move.parsed.document
 
     def ask(self, staying: dict[str, Uses]) -> None:
@@ -58,6 +62,57 @@ class Doubts:
                 if each.role == "import" and each.binding and not each.binding.labels:
                     move.ask(source, each.start, f"binds `{name}` too")
         self._ask_about_loading()
+        self._ask_about_conditions()
+        self._ask_about_destination()
+
+    def _ask_about_conditions(self) -> None:
+        """A name that is bound in one branch alone may be missing, and an import of it would fail at once."""
+        for name, uses in self._needs.items():
+            same = find_occurrences(self._source, self._document, name)
+            binders = [
+                each
+                for each in same
+                if each.binding and not each.binding.labels and (each.declares or each.role == "import")
+            ]
+            top = (
+                ancestry_at(self._source, self._document, binders[0].start).ancestors[1].node
+                if len(binders) == 1
+                else None
+            )
+            is_for_typing = text_of(top and top.child_by_field_name("condition")).endswith("TYPE_CHECKING")
+            if top and top.type in ("if_statement", "try_statement") and not is_for_typing and uses:
+                self.move.ask(
+                    self._source, binders[0].start, f"may leave `{name}` unbound, which the moved code would import"
+                )
+
+    def _ask_about_destination(self) -> None:
+        move, dest = self.move, self._dest
+        stem, document = basename(location_of(self._modules.absolute(dest))), move.original(dest)
+        for package in self._modules.packages_of(dest)[-1:] if move.snapshot.document(dest) is None else ():
+            if (origin := self._modules.origin_of(package, stem)) and not (
+                origin[0] == self._source and origin[1] in move.names
+            ):
+                move.ask(package, 0, f"has the name `{stem}`, which loading the new module would replace")
+        for path in star_importers(move.snapshot, self._modules, dest):
+            for name in (
+                each
+                for each in (*move.names, *self._needs)
+                if self._imports.origin(path, each) != self._imports.origin(self._source, each)
+            ):
+                for use, _ in own_uses(path, move.original(path), name):
+                    move.ask(path, use.start, f"would get another `{name}` from its star import of {dest}")
+        postpones = [
+            any(str(each.source) == "__future__" for each in statements_in(path, move.original(path)))
+            for path in (self._source, dest)
+        ]
+        moved = b"\n".join(self._document.data[each.start : each.end] for each in move.blocks)
+        if (
+            document.data
+            and postpones[0] != postpones[1]
+            and _READ_ANNOTATION.search(document.data if postpones[0] else moved)
+        ):
+            reason = "only one of the two files imports `annotations` from the future, which changes what fields hold"
+            move.ask(self._source, move.blocks[0].name_start, reason)
 
     def _ask_about_outside_use(self, name: str, use: OutsideUse) -> None:
         move, document = self.move, self.move.original(use.path)
@@ -76,12 +131,18 @@ class Doubts:
                 )
         elif name not in self.kept or (is_patch and is_whole):
             written = readable(document.data[use.start : use.end - len(name.encode()) - 1])
-            new = self._modules.spelled(self._dest, self._source, is_relative=False)
+            new = self._imports.spelled(self._dest, self._source, is_relative=False)
             is_plain = (
                 use.way == "dotted" and self._modules.file_of(ModuleName.absolute(written), use.path) == self._source
             )
             reason = f"may name `{name}` in its old module"
-            move.ask(use.path, use.start, reason, use.start + len(written.encode()), str(new) if is_plain else None)
+            move.ask(
+                use.path,
+                use.start,
+                reason,
+                use.start + len(written.encode()),
+                new if is_plain and new[0] != "." else None,
+            )
 
     def _is_docstring(self, use: OutsideUse) -> bool:
         if code_rules(use.path) is not code_rules(self._source):

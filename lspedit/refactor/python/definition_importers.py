@@ -46,7 +46,7 @@ class ImporterUpdates:
             assert statement.source
             if path == self._dest:
                 for item in (each for each in statement.items if each.name in move.names and each.bound != each.name):
-                    move.ask(path, 0, f"calls `{item.name}` `{item.bound}`")
+                    move.ask(path, 0, f"imports `{item.name}` as `{item.bound}`, a name that would go")
                 move.edit(path, without_imports(path, move.text(path), statement, leaves))
                 continue
             new = self._imports.spelled(self._dest, path, statement.source.level > 0)
@@ -114,7 +114,8 @@ class ImporterUpdates:
             and (is_free(head := module.partition(".")[0]) or self._imports.origin(path, head) == head)
         ):
             return Import("", module), f"{module}."
-        if last and not hasattr(builtins, last) and (is_free(last) or has(last)):
+        is_hidden = last in self.move.names or hasattr(builtins, last)
+        if last and not is_hidden and (is_free(last) or has(last)):
             return Import(package, last), f"{last}."
         if is_free(name):
             return Import(module, name), ""

@@ -4,6 +4,7 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -18,7 +19,7 @@ from lspedit.refactor.python.module_names import WORD, Uses, own_uses
 from lspedit.refactor.python.modules import Modules, imported, module_imports
 from lspedit.refactor.python.statements import Import, ModuleName, statements_in
 from lspedit.results import Refusal
-from lspedit.syntax.blocks.find import blocks
+from lspedit.syntax.blocks.find import Block, blocks
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import ancestry_at, find_occurrences
 from lspedit.text.document import Document, Edit, readable
@@ -32,6 +33,8 @@ class PythonMover(DefinitionMover):
         self._modules = Modules(move.snapshot, move.dest, *self._new_packages)
         self._imports = ImportEditor(move, self._modules)
         self._document = move.original(move.source)
+        for block in move.blocks:
+            _take_in_docstring(block)
         self._circle: list[str] = []
         """What the destination needs of a source that imports it."""
 
@@ -54,7 +57,7 @@ class PythonMover(DefinitionMover):
             name for name in move.names if move.reexports or (is_front and (name[0] != "_" or name in listed))
         )
         self._refuse_collisions()
-        Doubts(move, self._modules, self._needs, self.kept).ask(staying)
+        Doubts(move, self._imports, self._needs, self.kept).ask(staying)
         needed = [each for name in self._needs for each in self._imports_for(name)]
         texts = move.take_out(self._local_imports())
         has_list = any(block.name == "__all__" for block in blocks(move.parsed))
@@ -200,7 +203,15 @@ class PythonMover(DefinitionMover):
             functions = (each.node for each in ancestry_at(self._source, document, use.start).ancestors)
             body = next((_first_statement(node) for node in functions if node.type == "function_definition"), None)
             lead = body and document.data[document.line_start(document.line_at(body.start_byte)) : body.start_byte]
-            if time == "loading" or not body or not lead or lead.strip() or use.start < body.start_byte:
+            # A script that is imported by its name runs a second time, with names of its own.
+            if (
+                b"__main__" in document.data
+                or time == "loading"
+                or not body
+                or not lead
+                or lead.strip()
+                or use.start < body.start_byte
+            ):
                 move.ask(self._source, use.start, reason)
                 continue
             statement = f"{readable(lead)}from {self._imports.spelled(self._source, self._dest)} import {name}"
@@ -216,7 +227,9 @@ class PythonMover(DefinitionMover):
     def _refuse_collisions(self) -> None:
         """No name may change its meaning, in the destination's code or in the code that arrives."""
         move, dest = self.move, self._dest
-        document = move.original(dest)
+        document, rivals = move.original(dest), [f"{folder}.py" for folder in PurePosixPath(dest).parents]
+        for rival in move.workspace.before.intersection([*rivals, f"{dest.removesuffix('.py')}/__init__.py"]):
+            raise Refusal("exists", f"{rival} and {dest} would claim the same module's name. Choose another `dest`.")
         items = [
             (each.statement, item) for each in module_imports(dest, document, None) for item in each.statement.items
         ]
@@ -260,6 +273,14 @@ class PythonMover(DefinitionMover):
 
     def acts_on_loading(self, path: str, document: Document) -> bool:
         return acts_on_loading(path, document)
+
+
+def _take_in_docstring(block: Block) -> None:
+    """A string right below a variable describes it."""
+    below, document = block.site.node.next_named_sibling, block.parsed.document
+    is_string = below and below.type == "expression_statement" and below.named_children[0].type == "string"
+    if below and is_string and block.kind == "variable" and document.line_at(below.start_byte) == block.last_line + 1:
+        block.bounds = block.bounds._replace(stop=below.end_byte, separator_end=below.end_byte, end=below.end_byte)
 
 
 def _first_statement(function: Node) -> Node | None:

@@ -2,11 +2,15 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from functools import cached_property
+from posixpath import basename, dirname
 
 from lspedit.refactor.model.extraction import Extraction
+from lspedit.refactor.python.module_move import is_python
 from lspedit.refactor.python.module_names import outside_uses, own_uses, star_importers
 from lspedit.refactor.python.modules import Modules, module_imports, without_imports
+from lspedit.refactor.python.resolver import Resolution, location_of
 from lspedit.refactor.python.statements import Import, ModuleName, statements_in
 from lspedit.results import Refusal
 from lspedit.syntax.names.occurrences import find_occurrences
@@ -28,8 +32,32 @@ class ImportEditor:
                 return 2 * sum(each.level > 0 for each in own) >= len(own)
         return False
 
+    @cached_property
+    def _bases(self) -> list[str]:
+        """The folders through which the source is imported, or else its own; then those through which it imports."""
+        move, resolver, source = self.move, self.modules.resolver, self.modules.absolute(self._source)
+
+        def resolved(path: str) -> Iterator[Resolution]:
+            for statement in statements_in(path, move.original(path)):
+                names = (
+                    statement.source.child(item.name) if statement.source else ModuleName.absolute(item.name)
+                    for item in statement.items
+                )
+                found = (
+                    resolver.resolve(name, self.modules.absolute(path)) for name in (statement.source, *names) if name
+                )
+                yield from (each for each in found if each and each.base and each.is_certain)
+
+        importers = filter(is_python, move.workspace.files_with([basename(location_of(source))]))
+        through = (each for path in importers for each in resolved(path) if each.location == location_of(source))
+        first = next(through, None)
+        own = first.base if first else resolver.base_of(dirname(source))
+        return list(dict.fromkeys(filter(None, [own, *(each.base for each in resolved(self._source))])))
+
     def spelled(self, path: str, importer: str, is_relative: bool | None = None) -> str:
-        name = self.modules.spelled(path, importer, self._is_relative if is_relative is None else is_relative)
+        name = self.modules.spelled(
+            path, importer, self._is_relative if is_relative is None else is_relative, self._bases
+        )
         if name is None or (not name.level and name.parts[0] in sys.stdlib_module_names and path == self._dest):
             advice = "Choose a `dest` on the module path, with a name that no other module has."
             raise Refusal("invalid", f"{importer} would need {path}, which no import there can name. {advice}")

@@ -1,7 +1,8 @@
 """A Python project's modules: which file an import means, how to spell one, and adding or dropping an import."""
 
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from posixpath import commonpath, dirname
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from lspedit.syntax.memo import by_content
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import ancestry_at, find_occurrences
 from lspedit.text.document import EMPTY, Document, Edit
+from lspedit.text.notebook import is_notebook
 
 _LONGEST_CHAIN = 8
 _LONGEST_LINE = 88
@@ -68,14 +70,13 @@ class Modules:
         above = self.resolver.upward(dirname(location_of(self.absolute(path))))
         return [file for folder in above if folder in self.resolver.packages and (file := self.file_at(folder))][::-1]
 
-    def spelled(self, path: str, importer: str, is_relative: bool) -> ModuleName | None:
-        """How one file imports another, if it can."""
+    def spelled(self, path: str, importer: str, is_relative: bool, bases: Iterable[str]) -> ModuleName | None:
+        """How one file imports another, if it can. `bases` are the folders that are known to be on the module path."""
         location, folder = location_of(self.absolute(path)), dirname(self.absolute(importer))
         anchor = commonpath([folder, location])
         relative = parts_under(location, anchor) if self.resolver.is_packaged(anchor) else None
         names = [] if relative is None else [ModuleName(folder[len(anchor) :].count("/") + 1, tuple(relative))]
-        bases = (self.resolver.base_of(dirname(self.absolute(path))), *self.resolver.usual_bases)
-        for base in sorted(bases, key=lambda base: base not in self.resolver.usual_bases):
+        for base in bases:
             name = ModuleName(0, tuple(parts_under(location, base) or ()))
             found = name.parts and self.resolver.resolve(name, self.absolute(importer))
             if found and found.is_certain and found.location == location:
@@ -92,10 +93,11 @@ class Modules:
         peers = [each.statement for each in placed if each.holder == "typing" * for_typing]
         peers = [each for each in peers if (for_typing or each.start < limit) and _has_its_lines(document, each)]
         for statement in peers:
-            is_alike = wanted.source and str(statement.source) == wanted.source and not statement.is_lazy
+            is_alike = wanted.source and str(statement.source) == wanted.source and statement.is_lazy == wanted.is_lazy
             if is_alike and "*" not in (wanted.name, statement.items[0].name):
                 return _with_item(document, statement, wanted)
         text = f"from {wanted.source} import {wanted.item}" if wanted.source else f"import {wanted.item}"
+        text = "lazy " * wanted.is_lazy + text
         if not peers:
             return _first_import(path, document, text, for_typing)
         key = self._order(path, wanted)
@@ -140,7 +142,7 @@ def origin_of(snapshot: Snapshot, path: str, name: str) -> tuple[str, str] | Non
 
 
 def imported(statement: Statement, item: Item) -> Import:
-    return Import(str(statement.source or ""), item.name, item.alias)
+    return Import(str(statement.source or ""), item.name, item.alias, statement.is_lazy)
 
 
 def without_imports(path: str, document: Document, statement: Statement, leaves: list[bool]) -> Iterator[Edit]:
@@ -190,6 +192,9 @@ def _start_of_code(path: str, document: Document) -> int:
 
 def _first_import(path: str, document: Document, text: str, for_typing: bool) -> Edit:
     """After the docstring, the leading imports and the comments that head the file."""
+    if is_notebook(path):
+        first_code = re.search(rb"(?m)^# %%$", document.data)
+        return lines_before(document, document.line_at(first_code.start() if first_code else 0) + 1, text)
     line = 1
     for index, node in enumerate(_code_nodes(path, document)):
         is_docstring = not index and node.type == "expression_statement" and node.named_children[0].type == "string"

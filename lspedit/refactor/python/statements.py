@@ -61,6 +61,7 @@ class Import(NamedTuple):
     source: str
     name: str
     alias: str | None = None
+    is_lazy: bool = False
 
     @property
     def item(self) -> str:

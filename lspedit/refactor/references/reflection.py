@@ -143,7 +143,8 @@ class _Finder:
                 # A record may lie inside any other, and then goes wherever that goes.
                 rule = self._rules.reflections[site.rule]
                 is_for_records = rule.is_deep and bool(self._rules.selves) and not is_test(path)
-                is_near = path in near or is_own_module or site.function in called or is_for_records
+                is_for_classes = rule.is_stored and symbol.is_class and not is_test(path)
+                is_near = path in near or is_own_module or site.function in called or is_for_records or is_for_classes
                 if is_near and self._applies(rule):
                     yield path, site
 

@@ -77,7 +77,7 @@ class Rearrangement:
             elif has_rest:
                 self._rest.append(each)
             else:
-                raise Unwritable("it passes more than the function takes")
+                raise Unwritable("it passes more than this definition takes")
         receiver = [index for index, each in old if each.kind == "plain"][: self._implicit]
         is_short = any(each.is_required and index not in (*self._passed, *receiver) for index, each in old)
         if is_short and not self._rules.signatures.filler:

@@ -229,7 +229,7 @@ class _Changer:
     def _as_given(self, document: Document, own: list[Parameter]) -> list[Entry] | bytes:
         """The caller's own line breaks stand. Without any, the old list's do."""
         text = self._given.text or b""
-        if b"\n" in text:
+        if re.match(rb"\(\s*\n", text) or any(each.is_extra for each in self._given.children):
             line = document.line(document.line_at(own[0].node.parent.start_byte if own and own[0].node.parent else 0))
             return (document.newline + line[: len(line) - len(line.lstrip())]).join(text.splitlines())
         olds = {
@@ -252,6 +252,12 @@ class _Changer:
             self._change_call(
                 use.path, use.start, listed, [1] if symbol.is_class and self._rules.selves else ways, reason
             )
+        elif re.match(r"module\.exports *= *\{", text_of(ancestry.ancestors[-2].node)) and use.role == "shorthand":
+            # Whoever requires the module takes it by this name, so each such place is traced or asked about.
+            for each in symbol.index.code if self._is_visible_to_callers() else ():
+                is_taken = each.role in ("member", "shorthand") and b"require(" in symbol.index.document(each.path).data
+                if is_taken and each not in usage.uses and each.path != use.path:
+                    self._ask(each.path, each.start, "may take the function from its module's exports")
         elif use.role not in _NO_CALLS and not _is_only_named(ancestry.ancestors[-1].node, ancestry.leaf):
             gets_more = table.ignores_extra and bool(self._reshaping.added)
             if (self._is_visible_to_callers() or gets_more) and (doubt is None or doubt.is_likely):
@@ -358,6 +364,9 @@ class _Changer:
                 continue
             path, document = place[0], self._analysis.document(place[0])
             is_heir = place in hierarchy.descendants and place not in classes
+            others = text.members.intersection(self._rules.constructors) - {self._symbol.index.name}
+            if others and self._is_visible_to_callers():
+                self._ask(path, place[1], f"its `{min(others)}` gets the same arguments")
             patterns = (
                 [table.constructs_base]
                 if is_heir and set(bases) & set(classes)
@@ -399,6 +408,9 @@ class _Changer:
             for name in re.findall(r"[\w$]+", own[index].name):
                 for use in (each for each in uses(name) if not any(each.start in span for span in self._gone[path])):
                     self._ask(path, use.start, f"still uses `{name}`, which is no longer a parameter")
+        for index in (each for each in self._reshaping.dropped if each < len(own)):
+            if any("modifier" in each.type or each.type == "readonly" for each in own[index].node.children):
+                self._ask(path, own[index].node.start_byte, f"`{own[index].name}` is also a field, which would go")
         for parameter in self._reshaping.added:
             for use in uses(parameter.name):
                 self._ask(
@@ -444,4 +456,10 @@ class _Changer:
 def _is_only_named(parent: Node, leaf: Node) -> bool:
     """Exported, asked for its type or its documentation, or compared: nothing that could call it."""
     is_described = re.fullmatch(r"\.__(doc|name|qualname|module)__", text_of(parent).removeprefix(text_of(leaf)))
-    return bool(is_described) or parent.type in ("export_statement", "type_query", "delete_statement")
+    return bool(is_described) or parent.type in (
+        "export_statement",
+        "export_specifier",
+        "object_pattern",
+        "type_query",
+        "delete_statement",
+    )

@@ -104,6 +104,12 @@ def check_names(parameters: Sequence[Parameter]) -> None:
     counts = Counter(each.name for each in parameters if each.name not in ("", "_"))
     if twice := [name for name, count in counts.items() if count > 1]:
         raise Refusal("invalid", f"`parameters` has `{twice[0]}` twice. Give each its own name.")
+    for index, each in enumerate(parameters):
+        later = {one.name for one in parameters[index + 1 :] if not one.by_keyword}
+        if early := later.intersection(re.findall(r"(?<![\w.\"'])\w+", each.default or "")):
+            raise Refusal(
+                "invalid", f"The default of `{each.name}` needs `{min(early)}`, which comes later. Swap them."
+            )
     if any(one.kind == "rest" and then.kind == "plain" and not then.by_keyword for one, then in pairwise(parameters)):
         raise Refusal("invalid", "In `parameters`, the one that takes the rest must come last. Move it there.")
 

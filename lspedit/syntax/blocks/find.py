@@ -12,7 +12,7 @@ lazy from rapidfuzz.fuzz import ratio
 
 from lspedit.results import Refusal
 from lspedit.syntax import tokens
-from lspedit.syntax.blocks.bounds import Bounds, leading_parts
+from lspedit.syntax.blocks.bounds import Bounds, Part, leading_parts
 from lspedit.syntax.blocks.members import CALLABLE_KINDS, Block, Site, members, name_between, selected_names
 from lspedit.syntax.parsing import Parsed
 from lspedit.syntax.spec import Rule
@@ -248,10 +248,19 @@ class Section(Block):
         source = self.parsed.source
         start = past_space(source, max(self.definition.start_byte, self.parsed.document.start))
         end = past_indent(source, before_space(source, offset))
-        self.bounds = Bounds([], start, end, end, end)
+        self.bounds = Bounds(_labels_of(self.parsed, self.definition), start, end, end, end)
 
     def children_in(self, spans: Sequence[Span] | None) -> list[Block]:
         return sections_in(self.children, spans)
+
+
+def _labels_of(parsed: Parsed, heading: Node) -> list[Part]:
+    """Those that stand above a heading, and make it the target of links."""
+    labels, above = list[Part](), heading.prev_named_sibling if parsed.spec.decorators else None
+    while above and above.type in parsed.spec.decorators and not above.child_by_field_name("link"):
+        labels.insert(0, Part(above.start_byte, before_space(parsed.source, above.end_byte), is_comment=False))
+        above = above.prev_named_sibling
+    return labels
 
 
 def sections_in(siblings: list[Block], spans: Sequence[Span] | None) -> list[Block]:
@@ -267,7 +276,7 @@ def sections(parsed: Parsed) -> list[Block]:
     open_sections: list[Section] = []
     for heading, level in _headings(parsed):
         while open_sections and open_sections[-1].level >= level:
-            open_sections.pop().close(heading.start_byte)
+            open_sections.pop().close(min([heading.start_byte, *(each.start for each in _labels_of(parsed, heading))]))
         parent = open_sections[-1] if open_sections else None
         open_sections.append(Section(parsed, parent, heading, level))
         (parent.children if parent else top).append(open_sections[-1])

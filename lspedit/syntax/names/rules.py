@@ -90,6 +90,9 @@ class Strings(_Table, frozen=True):
     """Text that makes a key, or another name, out of that."""
     parameter_doc: str = ""
     """What stands before and after a parameter's NAME where its function's documentation describes it."""
+    default_export: str = ""
+    default_import: str = ""
+    """A line that exports a definition without its name; an import of that, with the name that it gives as a group."""
     evaluated: bool = False
     """Whether a string can be run as code, or be used to look up a top-level definition."""
     fragments: str = ""
