@@ -6,12 +6,14 @@ The defaults suit a statically typed language, whose server can be believed. A l
 
 from collections.abc import Collection, Iterable, Set
 
+from lspedit.documents.snapshot import Snapshot
 from lspedit.refactor.analysis import Location
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.syntax.names.calls import Parameters
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.text.change import Change
 from lspedit.text.document import readable
 
 
@@ -30,7 +32,7 @@ class LanguageSupport:
 
     def correct_definitions(self) -> None:
         """Mend the server's known faults in `symbol.definitions`. For a class it may add the constructor."""
-        for locations in self.symbol.definitions.values() if self.symbol.is_class else ():
+        for locations in (each for each in self.symbol.definitions.values() if len(each) > 1):
             heads = [
                 self.analysis.document(each.path).data[each.start : each.end].partition(b"(")[0] for each in locations
             ]
@@ -105,4 +107,9 @@ class LanguageSupport:
     @staticmethod
     def move_references(move: Relocation) -> Iterable[Reference]:
         """What refers to moved files in ways that `moves.toml` cannot describe."""
+        return ()
+
+    @staticmethod
+    def move_faults(before: Snapshot, change: Change) -> Iterable[tuple[str, str]]:
+        """What goes wrong with moved files though all that refers to them is right. Each is a path and a reason."""
         return ()

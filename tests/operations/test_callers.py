@@ -94,6 +94,14 @@ CHANGES = {
         "(x, y)",
     ),
     "a cache": ("import functools\n@functools.cache\ndef ping(x): ...\nping(1)  # unknown\n", "(x)", "(x, y)"),
+    "a keyword that went into the rest": ("def ping(**rest): ...\nping(y=1)  # broken\n", "(**rest)", "(y=0, **rest)"),
+    "a parameter that hides a name": ("y = 1\ndef ping(x):  # unknown\n    return y\n", "(x)", "(x, y=0)"),
+    "a special method": ("class A:\n    def __round__(self, n):  # unknown\n        pass\n", "(self, n)", "(self)"),
+    "a library's decorator": (
+        "import click\n@click.option('--x')\ndef ping(x):  # unknown\n    pass\n",
+        "ping(x)",
+        "ping()",
+    ),
     "a callback": ("def ping(x): ...\nmap(ping, [])  # unknown\n", "(x)", "(x, y)"),
     "a keyword": ("def ping(x): ...\nping(1)  # ok\nping(x=1)  # broken\n", "(x)", "(y)"),
     "a method": (

@@ -110,3 +110,22 @@ def test_a_refusal_has_the_mentions(project):
     files = DATES | {"README.md": "See lib/dates.ts.\n", "Makefile": "all: lib/dates.ts\n"}
     (row,) = unresolved(project, files, TO_TIME, ["Makefile:1"]).mentions
     assert (row.path, bool(row.tag)) == ("README.md", True)
+
+
+def test_a_package_whose_loading_would_close_a_circle(project):
+    files = {
+        "app/__init__.py": "",
+        "app/money.py": "CENTS = 100\n",
+        "app/prices.py": "from app.money import CENTS\nBASE = CENTS\n",
+        "app/orders/__init__.py": "from app.prices import BASE\n",
+    }
+    unresolved(project, files, {"app/money.py": "app/orders/money.py"}, ["app/money.py:1"])
+
+
+def test_a_submodule_that_a_star_import_brings(project):
+    files = {
+        "shop/__init__.py": "from .tax import RATE\n",
+        "shop/tax.py": "RATE = 1\n",
+        "m.py": "from shop import *\ntax.RATE\n",
+    }
+    unresolved(project, files, {"shop/tax.py": "tax.py"}, ["m.py:2"])

@@ -17,7 +17,7 @@ from lspedit.refactor.model.name_index import NameIndex, in_text_order
 from lspedit.refactor.model.symbol import Symbol
 from lspedit.refactor.references.target import Target
 from lspedit.refactor.registry import support_for
-from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.ancestry import decorators_of, text_of
 from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
 from lspedit.text.change import Change
@@ -56,6 +56,9 @@ def misdirected_uses(old: Passed, new: Passed, moved: Renumbering) -> Iterator[t
             before, now = {pair for each in same for pair in old.calls[each]}, new.calls[call]
             if lost := {name for _, name in now & before if name in old.parameters and name not in new.parameters}:
                 yield call, Judgement("broken", f"`{min(lost)}` is no longer a parameter of its own")
+            if any(each.startswith("**") for each in old.parameters):
+                for name in sorted({name for _, name in now & before}.intersection(new.parameters) - {*old.parameters}):
+                    yield call, Judgement("broken", f"`{name}` went into `**`, and now fills a parameter")
             for text, name in sorted(now - before):
                 was = min((name for old_text, name in before - now if old_text == text), default=None)
                 if was and (was in new.parameters or name in old.parameters or (was[0] in "*.") != (name[0] in "*.")):
@@ -91,6 +94,8 @@ def unawaited_calls(old: list[Usage], new: list[Usage]) -> Iterator[tuple[Occurr
 def changed_meanings(old: list[Usage], new: list[Usage], change: Change) -> Iterator[tuple[Occurrence, Judgement]]:
     """The uses that the change leaves as they are, though what they get from the definition is no longer the same."""
     was, now, is_edited = old[-1], new[-1], _edited_by(change)
+    for name in (each for each in now.parameter_names if each not in was.parameter_names and was.reads(each)):
+        yield now.symbol.origin, Judgement("unknown", f"the new parameter hides the `{name}` that its body used")
     if was.manner[1] != now.manner[1]:
         yield (
             now.symbol.origin,
@@ -148,6 +153,9 @@ def _doubt(was: Usage, now: Usage, index: NameIndex, use: Occurrence) -> str | N
         {key for name in each.parameter_names if name[0] == "{" for key in re.findall(r"[{,]\s*(\w+)", name)}
         for each in (was, now)
     ]
+    patterns = [[name for name in each.parameter_names if name.lstrip(".")[0] == "["] for each in (was, now)]
+    if all(patterns) and patterns[0] != patterns[1]:
+        return "the items of its argument are taken apart in another way"
     if keys[0] - keys[1]:
         return "its argument may still hold a key that is no longer taken"
     if was.manner != now.manner:
@@ -209,6 +217,8 @@ def _inherits(symbol: Symbol, heir: Occurrence, base: Occurrence) -> bool:
 def _mismatch(symbol: Symbol, override: Occurrence, base: Occurrence) -> str | None:
     nodes = [symbol.index.ancestry(each).ancestors[-1].node for each in (override, base)]
     own, inherited = map(parameter_names, nodes)
+    if len({any(name.endswith("property") for name in decorators_of(node)) for node in nodes}) > 1:
+        return "only one of the two is a property"
     if swapped := next((a for a, b in zip(own, inherited, strict=False) if a != b and a in inherited), None):
         return f"`{swapped}` has another place in the method that it must match"
     mine, theirs = map(support_for(symbol).parameters, (override, base))

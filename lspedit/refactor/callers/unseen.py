@@ -59,7 +59,7 @@ def _by_name(symbol: Symbol) -> Iterator[tuple[Occurrence, str]]:
     if any(map(symbol.is_in_library, symbol.hierarchy.bases)) and not symbol.is_used():
         yield symbol.origin, "a base from outside may call it"
     special = index.rules.conventions.special_members
-    if symbol.reach == "member" and any(re.fullmatch(each, index.name) for each in special):
+    if index.rules.structural and symbol.reach == "member" and any(re.fullmatch(each, index.name) for each in special):
         yield symbol.origin, "a library may ask any value whether it has this method"
 
 

@@ -20,7 +20,7 @@ from lspedit.refactor.registry import support_for
 from lspedit.results import Caller, Verdict
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.calls import argument_texts, parameter_names
-from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, find_occurrences
 from lspedit.syntax.names.rules import Rules, found
 
 _END = attrgetter("end")
@@ -114,6 +114,17 @@ class Usage:
         rest = next((name for name in self.parameter_names if re.match(r"(\*|\.\.\.)\w", name)), None)
         names = [name for name in names if name != rest] + [rest] * len(positional) if rest else names
         return {*zip(positional, names, strict=False), *((text, name) for name, text in keywords.items())}
+
+    def reads(self, name: str) -> bool:
+        """Whether its body uses a name from outside it."""
+        body, path = self._node.child_by_field_name("body"), self._definition.path
+        same = find_occurrences(path, self._index.document(path), name) if name.isidentifier() and body else ()
+        inside = [
+            each
+            for each in same
+            if body and body.start_byte <= each.start < body.end_byte and each.role in ("name", "variable")
+        ]
+        return bool(inside) and not any(each.declares for each in inside)
 
     def takes_calls_of(self, old: Usage) -> bool:
         """Whether whatever could call the old definition can call this one, and gets what it got."""

@@ -32,8 +32,9 @@ from lspedit.refactor.javascript.uses import (
     runs_at_once,
     uses_of,
 )
-from lspedit.refactor.model.extraction import DefinitionMover, Extraction, Load
+from lspedit.refactor.model.extraction import DefinitionMover, Extraction
 from lspedit.refactor.model.lists import lines_before, with_item
+from lspedit.refactor.model.loading import Load
 from lspedit.syntax.blocks.find import Block, blocks
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.parsing import parse

@@ -8,10 +8,10 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from lspedit.refactor.analysis import Analysis
 from lspedit.refactor.model.lists import lines_before
+from lspedit.refactor.model.loading import Load
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.results import Refusal
 from lspedit.syntax.blocks.edits import BlockOp, block_edits
@@ -78,7 +78,9 @@ class Extraction:
         document, blank = self.text(self.dest), "\n" * self.parsed.spec.top_spacing
         whole = texts[0]
         for earlier, later in pairwise(texts):
-            is_tight = "\n" not in earlier and (earlier.endswith(";") or ("\n" not in later and later[-1] not in ".}"))
+            is_tight = "\n" not in earlier and (
+                earlier[:20] == later[:20] or ("\n" not in later and later[-1] not in ".}")
+            )
             whole += "\n" + blank * (not is_tight) + later
         if before is not None:
             above = document.data[len(document.data[:before].rstrip()) : before]
@@ -113,14 +115,6 @@ class Extraction:
                 text = Document(text.data.replace(b"\n", (before or self.parsed.document).newline))
             files.append(between(path, before, text))
         return Change(tuple(file for file in files if not file.is_idle))
-
-
-class Load(NamedTuple):
-    """A step of a module's top-level code: it loads another, and needs some of that one's names at once."""
-
-    offset: int
-    path: str
-    names: tuple[str, ...] = ()
 
 
 class DefinitionMover(ABC):

@@ -54,6 +54,9 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     found += loose_references(move, named)
     if asks_servers:
         found = _with_server_edits(edited, move, found)
+    certain = _as_change(move, [each for each in found if each.certainty == "certain"])
+    faults = (fault for support in SUPPORTS.values() for fault in support.move_faults(move.snapshot, certain))
+    found += (Reference(path, 0, 0, None, "unresolved", reason) for path, reason in faults)
     return settled(call, move, in_place, found, answer)
 
 

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from lspedit.documents import git
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules
+from lspedit.refactor.references.texts import is_prose_file
 from lspedit.settings.globs import BadGlob, matches
 from lspedit.syntax.languages import language_for
 from lspedit.text.document import readable
@@ -111,7 +112,7 @@ def loose_references(move: Relocation, named: Set[str]) -> Iterator[Reference]:
             yield from _in_build_files(move, old)
         if _is_code(old) and name not in named and folder not in move.moved_folders:
             yield from _in_computed_imports(move, old)
-        if _is_code(old) or move.is_prose(old, 0) or name in named:
+        if _is_code(old) or is_prose_file(old) or name in named:
             continue
         stem, new_stem = name.partition(".")[0], posixpath.basename(move.moved[old]).partition(".")[0]
         found = list(_whole_words(move, stem, new_stem, f"may stand for {old}")) if stem != new_stem else []

@@ -9,8 +9,9 @@ from posixpath import dirname
 
 from tree_sitter import Node
 
-from lspedit.refactor.model.extraction import DefinitionMover, Extraction, Load
+from lspedit.refactor.model.extraction import DefinitionMover, Extraction
 from lspedit.refactor.model.lists import lines_before, without_items, without_statement
+from lspedit.refactor.model.loading import Load
 from lspedit.refactor.python.definition_doubts import Doubts
 from lspedit.refactor.python.definition_importers import ImporterUpdates
 from lspedit.refactor.python.import_editor import ImportEditor

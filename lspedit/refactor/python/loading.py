@@ -3,16 +3,20 @@
 import re
 import sys
 from collections.abc import Container, Iterator
+from posixpath import dirname
 
 from tree_sitter import Node
 
-from lspedit.refactor.model.extraction import Load
+from lspedit.documents.snapshot import Snapshot
+from lspedit.refactor.model.loading import Failure, Load, Program
+from lspedit.refactor.model.relocation import Relocation
 from lspedit.refactor.python.module_names import own_uses
 from lspedit.refactor.python.modules import Modules, module_imports
 from lspedit.refactor.python.statements import ModuleName
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
+from lspedit.text.change import Change
 from lspedit.text.document import Document, readable
 
 # A call, or a store into an object, with the name that it starts from.
@@ -96,3 +100,22 @@ def acts(path: str, document: Document, node: Node) -> bool:
 def _is_foreign(path: str, document: Document, dotted: str) -> bool:
     head = dotted.partition(".")[0]
     return any(item.bound == head for each in module_imports(path, document, None) for item in each.statement.items)
+
+
+def new_circles(before: Snapshot, change: Change) -> Iterator[tuple[str, str]]:
+    """The moved files that come under another package, whose loading then makes imports fail. Each with how."""
+    moved = [file for file in change.files if file.moved_to and file.path.endswith(".py")]
+    moved = [file for file in moved if dirname(file.path) != dirname(file.final_path)]
+    entries = [file for file in change.files if moved and file.before and file.final_path.endswith(".py")]
+
+    def failures(snapshot: Snapshot, paths: list[str]) -> set[Failure]:
+        modules, document = Modules(snapshot), Relocation(snapshot, {}).document
+        program = Program(
+            lambda path: loads_of(modules, path, document(path)),
+            lambda path, name, offset: is_bound(modules, path, document(path), name, offset),
+        )
+        return {failure for path in paths for failure in program.start(path).failures}
+
+    if entries and (now := failures(before.after(change), [file.final_path for file in entries])):
+        known = {each.name for each in failures(before, [file.path for file in entries])}
+        yield from ((moved[0].path, str(each)) for each in sorted(now)[:1] if each.name not in known)

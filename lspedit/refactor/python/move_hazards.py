@@ -9,6 +9,7 @@ from lspedit.refactor.model.relocation import Reference
 from lspedit.refactor.python.module_move import ModuleMove, is_python
 from lspedit.refactor.python.resolver import is_within
 from lspedit.refactor.python.statements import ModuleName, statements_in
+from lspedit.syntax.names.occurrences import find_occurrences
 
 _COMPUTED_IMPORT = re.compile(
     rb"""\b(?:import_module|__import__|iter_modules|walk_packages)\((?!\s*["'][\w.]+["']\s*[,)])[^\n]*"""
@@ -116,3 +117,19 @@ def skipped_packages(modules: ModuleMove) -> Iterator[Reference]:
             if own and effect:
                 reason = f"would no longer run when `{basename(old)}` is imported"
                 yield Reference(own, *effect.span(), None, "unresolved", reason)
+
+
+def starred_submodules(modules: ModuleMove) -> Iterator[Reference]:
+    """`from package import *` also brings the submodules that have been loaded."""
+    for path in filter(is_python, modules.move.files_with(["import *"])):
+        document = modules.move.document(path)
+        starred = (each.source for each in statements_in(path, document) if each.source and each.items[0].name == "*")
+        packages = {found.location for source in starred if (found := modules.resolve(source, path))}
+        for old in (each for each in modules.moved if dirname(each) in packages):
+            same = find_occurrences(path, document, basename(old))
+            if dirname(old) not in modules.moved and not any(each.declares or each.role == "import" for each in same):
+                uses = (each for each in same if each.role == "name")
+                yield from (
+                    Reference(path, each.start, each.end, None, "unresolved", "may be the module, by a star import")
+                    for each in uses
+                )

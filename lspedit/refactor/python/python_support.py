@@ -16,8 +16,15 @@ from lspedit.refactor.model.relocation import Reference, Relocation, all_files
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.python.dependencies import dependencies_look_up, dependencies_may_have
 from lspedit.refactor.python.import_updates import ImportUpdater
+from lspedit.refactor.python.loading import new_circles
 from lspedit.refactor.python.module_move import DottedNames, ModuleMove, is_python
-from lspedit.refactor.python.move_hazards import computed_imports, hidden_names, orphaned_loggers, skipped_packages
+from lspedit.refactor.python.move_hazards import (
+    computed_imports,
+    hidden_names,
+    orphaned_loggers,
+    skipped_packages,
+    starred_submodules,
+)
 from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
@@ -347,6 +354,8 @@ class PythonSupport(LanguageSupport):
         is_class = receiver == "cls" or (receiver.rpartition(".")[2].lstrip("_")[:1].isupper() and receiver[-1] != ")")
         return [1, 0] if is_class and definition == self.symbol.origin and "classmethod" not in decorators else [1]
 
+    move_faults = staticmethod(new_circles)
+
     @staticmethod
     def move_references(move: Relocation) -> Iterator[Reference]:
         if not any(map(is_python, move.moved)):
@@ -361,6 +370,7 @@ class PythonSupport(LanguageSupport):
         yield from computed_imports(modules)
         yield from orphaned_loggers(modules)
         yield from skipped_packages(modules)
+        yield from starred_submodules(modules)
         for old, new in move.moved.items():
             rival = location_of(new) + (".py" if new.endswith("/__init__.py") else "/__init__.py")
             if new.endswith(".py") and rival in move.after:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from lspedit.documents.protection import is_generated
+from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import FileOffset
 from lspedit.refactor.model.name_index import NameIndex, is_test
 from lspedit.refactor.model.source_scan import scan
@@ -40,6 +41,7 @@ class BuiltName(NamedTuple):
 
 def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
     if symbol.reach == "local":
+        yield from _gathered_keywords(symbol, new_name) if symbol.is_parameter else ()
         return
     for declaration in symbol.declarations():
         if reason := _convention(symbol, declaration, new_name):
@@ -49,6 +51,20 @@ def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, R
     yield from support_for(symbol).other_spellings()
     if symbol.index.rules.strings.fragments:
         yield from _built(symbol, new_name)
+
+
+def _gathered_keywords(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
+    """A keyword that goes into the function's `**` today would fill the renamed parameter."""
+    function = symbol.index.ancestry(symbol.origin).function()
+    if "**" in text_of(function and function.child_by_field_name("parameters")):
+        newly = NameIndex(symbol.index.snapshot, symbol.index.rules, new_name)
+        keywords = [each for each in newly.code if each.role == "keyword"]
+        for each, locations in symbol.analysis.locate("definition", keywords).items():
+            if not any(
+                symbol.analysis.document(path).data.startswith(new_name.encode(), at) for path, at, _ in locations
+            ):
+                reason = Reason("a keyword that may reach `**`, and would then fill the parameter", False, False)
+                yield newly.spot(each.path, each.start), reason
 
 
 def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str | None:
@@ -95,13 +111,20 @@ def _change_of_meaning(symbol: Symbol, declaration: Occurrence, new_name: str, s
     tags = index.rules.nodes.tags if new_name[0].islower() else []
     if tags and any(index.ancestry(each).ancestors[-1].is_in(tags) for each in index.code if each in symbol.references):
         return "is an HTML tag in JSX"
-    libraries = (place for place in symbol.hierarchy.bases if is_outside(place)) if is_member else ()
-    if any(_dispatches_to(symbol, place, new_name) for place in libraries):
+    return _meaning_in_class(symbol, new_name) if is_member else None
+
+
+def _meaning_in_class(symbol: Symbol, new_name: str) -> str | None:
+    index, owner = symbol.index, symbol.index.owner(symbol.origin)
+    if any(_dispatches_to(symbol, place, new_name) for place in symbol.hierarchy.bases if is_outside(place)):
         return "is a name that a base looks for"
-    owner = index.owner(declaration)
-    makers = filter(symbol.is_in_library, symbol.hierarchy.bases)
-    if owner and any(makers) and new_name.rpartition("_")[0] in owner.members - {index.name}:
-        return "is a name that a base may derive from another member"
+    if owner and "__getattr__" in owner.members and files_containing(index.snapshot, f".{new_name}".encode()):
+        return "may be a name that `__getattr__` answers today"
+    if owner and any(map(symbol.is_in_library, symbol.hierarchy.bases)):
+        if new_name.rpartition("_")[0] in owner.members - {index.name}:
+            return "is a name that a base may derive from another member"
+        if new_name.startswith("_") != index.name.startswith("_"):
+            return "differs in its leading underscore, by which a base may tell what is private"
     return None
 
 

@@ -207,7 +207,7 @@ class _Finder:
             return True if path in self._near and (rule.is_deep or "method" not in rule.reaches) else None
         if last in self._owners or not self._owners.isdisjoint(re.findall(r"\w+", hover)):
             return True
-        if last in (*self._rules.selves, "this", "__class__"):
+        if last in (*self._rules.selves, "this", "__class__") or hover.startswith("Self@"):
             ancestors = ancestry_at(path, self._index.document(path), site.start).ancestors
             return not self._owners.isdisjoint(text_of(each.node.child_by_field_name("name")) for each in ancestors)
         if re.search(rf"[{{;]\s*(readonly )?{re.escape(self._index.name)}\??[:(]", hover):

@@ -88,7 +88,9 @@ class _Collisions:
         nearby = changed if is_local else files_containing(snapshot, new_name.encode(), before.is_same_language)
         holding = NameIndex(snapshot, before.rules, new_name, nearby)
         self._members = symbol.hierarchy.members_named(new_name) if symbol.reach == "member" else []
-        paths = holding.by_path.keys() | changed if holding.code else ()
+        # A library's member of the new name may take a call over, where the server is what binds it.
+        may_be_taken = symbol.kind == "method" and not before.rules.complete_scopes
+        paths = holding.by_path.keys() | changed if holding.code or may_be_taken else ()
         self._index = NameIndex(snapshot.after(change), before.rules, new_name, paths)
         written = {place for file in change.files for place in _written(file.path, file.edits, new_name.encode())}
         self._renamed = {each for each in self._index.code if (each.path, each.start) in written}
@@ -101,7 +103,7 @@ class _Collisions:
     def by_server(self, analysis: Analysis) -> list[Occurrence]:
         """The uses that the rename has captured or shadowed, by a server that has been shown it."""
         asked = support_for(self._symbol).may_be_captured(self._index, self._renamed)
-        if not self._existing or not asked:
+        if not asked:
             return []
         analysis.show({each.path for each in asked})
         named_by = Symbol(self._index, analysis, asked[0]).named_by
@@ -110,6 +112,13 @@ class _Collisions:
             named = [one for one in map(named_by, locations) if one and one.role != "shorthand"]
             if crossed := [one for one in named if (one in self._renamed) != (each in self._renamed)]:
                 colliding.append(crossed[0] if each in self._renamed else each)
+            elif (
+                each in self._renamed
+                and each.role == "member"
+                and locations
+                and all(one.is_outside for one in locations)
+            ):
+                colliding.append(each)
         return colliding
 
     def refusal(self, colliding: list[Occurrence]) -> Refusal:
