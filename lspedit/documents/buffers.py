@@ -29,7 +29,7 @@ from lspedit.text.change import FileChange
 from lspedit.text.document import EMPTY, Document, Edit
 
 # `serve` gives up on its editor first, and says why.
-_ANSWER_SECONDS = attachment.PROOF_SECONDS + 3
+_ANSWER_SECONDS = attachment.PROOF_SECONDS + 5
 
 
 class _Holder(NamedTuple):

@@ -19,15 +19,16 @@ from lspedit.documents.root import is_showable
 from lspedit.hooks.attribution import Attribution, steps_during
 from lspedit.hooks.events import Shell
 from lspedit.hooks.looks import note_unstored, saved_text
-from lspedit.hooks.losses import loss_report, lost_work, suspicion_report
+from lspedit.hooks.losses import loss_report, suspicion_report
 from lspedit.hooks.shell import Command
 from lspedit.operations.authors import COMMAND_KEY
 from lspedit.pipeline.call import Call
+from lspedit.pipeline.lost_work import lost_work
 from lspedit.pipeline.plans import keep_plan
 from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.record import record
 from lspedit.results import Refusal
-from lspedit.store.journal import GIT_OPERATION
+from lspedit.store.journal import GIT_OPERATION, SHELL_OPERATION
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between
@@ -128,7 +129,9 @@ def _record(call: Call, change: Change, command: Command, in_git: Callable[[str]
     is_between_commits = command.restores and all(
         is_committed(file.path, file.before) and is_committed(file.final_path, file.after) for file in change.files
     )
-    change_id = record(call, change, GIT_OPERATION if is_between_commits else "shell", restored=again | from_git)
+    change_id = record(
+        call, change, GIT_OPERATION if is_between_commits else SHELL_OPERATION, restored=again | from_git
+    )
     with call.store.transaction():
         for path in from_git - again:
             if not is_committed(path, stayed[path]):

@@ -1,7 +1,6 @@
 """Which files a caller's `paths` mean. Each is a file, a folder or a glob."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from lspedit.documents.private import is_private
@@ -9,10 +8,7 @@ from lspedit.documents.root import is_showable
 from lspedit.pipeline.call import Call
 from lspedit.refactor.model.relocation import all_files
 from lspedit.results import Refusal
-from lspedit.settings.globs import BadGlob, matches
-
-_CHOICE = re.compile(r"\{([^{}]*)\}")
-_MOST_GLOBS = 200
+from lspedit.settings.globs import BadGlob, choices, matches
 
 
 class PathFilter:
@@ -50,10 +46,7 @@ def _globs(call: Call, place: str, is_anywhere: bool) -> list[tuple[str, str]]:
     while not os.path.isdir(call.root.absolute(folder)):
         folder = os.path.dirname(folder)
     folder += "/" * bool(folder)
-    globs = [place[len(folder) :] if is_anywhere else f"/{place[len(folder) :]}"]
-    while len(globs) < _MOST_GLOBS and (choice := _CHOICE.search(globs[0])):
-        first = globs.pop(0)
-        globs += (first[: choice.start()] + each + first[choice.end() :] for each in choice[1].split(","))
+    globs = choices(place[len(folder) :] if is_anywhere else f"/{place[len(folder) :]}")
     try:
         matches("", globs)
     except BadGlob as error:

@@ -52,7 +52,7 @@ class _Match(Struct, rename="camel"):
 def find_program() -> str:
     if program := shutil.which("ast-grep", path=sysconfig.get_path("scripts")):
         return program
-    advice = "Install the extra lspedit[rewrite]: in lspedit's clone, run `pip install '.[rewrite]'`."
+    advice = "Install the extra lspedit[rewrite]: in lspedit's clone, run `uv tool install '.[rewrite]'`."
     raise Refusal("invalid", f"rewrite needs ast-grep, which is not installed beside lspedit. {advice}")
 
 

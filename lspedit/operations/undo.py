@@ -30,7 +30,10 @@ _EVERY_CHANGE = 2**31
 def run(call: Call, arguments: Undo) -> Proposal:
     proposal = Proposal(Change(), merges=True, handling=Handling(restores=True, lists_callers=True))
     if arguments.id is not None:
-        proposal.change = Change(tuple(_inverse(call, recorded(call, arguments.id))))
+        if is_taken_back(call, entry := recorded(call, arguments.id)):
+            proposal.notes.append(f"Change {entry.id} has been taken back already.")
+        else:
+            proposal.change = Change(tuple(_inverse(call, entry)))
     elif arguments.author is not None:
         proposal.change = _without_author(call, arguments.author, proposal.notes)
     else:
@@ -38,6 +41,24 @@ def run(call: Call, arguments: Undo) -> Proposal:
         proposal.merges = False
         proposal.change = _as_at(call, _moment(arguments.since or ""), arguments.within, proposal.notes)
     return proposal
+
+
+def is_taken_back(call: Call, entry: Entry) -> bool:
+    """Whether all that a change replaced stands again, as it does after an editor's own undo."""
+
+    def stands_again(file: FileChange) -> bool:
+        current = call.snapshot.document(file.path)
+        if file.moved_to and call.snapshot.document(file.moved_to):
+            return False
+        if current == file.before or not (current and file.before and file.after):
+            return current == file.before
+        undone = between(file.path, file.after, file.before).edits
+        return bool(undone) and set(undone) <= set(edits_between(file.after, current))
+
+    try:
+        return entry.whole and all(map(stands_again, recorded_files(call, entry)))
+    except Refusal:
+        return False
 
 
 def _inverse(call: Call, entry: Entry) -> list[FileChange]:

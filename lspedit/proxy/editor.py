@@ -4,12 +4,14 @@ import contextlib
 import threading
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from lsprotocol.types import MessageType
 
 from lspedit.lsp.frames import FrameWriter
 from lspedit.lsp.rpc import POLL_SECONDS, Json, Peer, Reply, RpcError, dig, new_id, result_in
 from lspedit.progress import Progress
+from lspedit.proxy.wording import for_person
 
 _USER_SECONDS = 3600
 
@@ -32,7 +34,25 @@ class Editor(Peer):
 
     @property
     def is_neovim(self) -> bool:
-        return bool(dig(self.init_params, "clientInfo", "name") == "Neovim")
+        return self._is("neovim")
+
+    @property
+    def reports_when_idle(self) -> bool:
+        """Eglot tells of changes, and counts its version up, only once the user pauses."""
+        return self._is("eglot")
+
+    @property
+    def can_be_asked(self) -> bool:
+        """While they wait for an edit, Helix shows no question, and Eglot withdraws one after ten seconds."""
+        return not (self._is("helix") or self._is("eglot"))
+
+    @property
+    def watches_files(self) -> bool:
+        """Helix says that it does, and reports only its own saves."""
+        return self.can("workspace", "didChangeWatchedFiles", "dynamicRegistration") and not self._is("helix")
+
+    def _is(self, name: str) -> bool:
+        return str(dig(self.init_params, "clientInfo", "name")).lower() == name
 
     def can(self, *capability: str) -> bool:
         return bool(dig(self.init_params, "capabilities", *capability))
@@ -42,7 +62,7 @@ class Editor(Peer):
         return dig(self.init_params, "initializationOptions", "lspedit", option) is True
 
     def show(self, message: str, level: MessageType = MessageType.Warning) -> None:
-        self.notify("window/showMessage", {"type": level.value, "message": f"lspedit: {message}"})
+        self.notify("window/showMessage", {"type": level.value, "message": f"lspedit: {for_person(message)}"})
 
     def log(self, message: str) -> None:
         self.notify("window/logMessage", {"type": MessageType.Info.value, "message": message})
@@ -59,10 +79,15 @@ class Editor(Peer):
 
     def choice(self, question: str, answers: Sequence[str], progress: Progress) -> str | None:
         """What the user picks, or None for "Cancel" and for a question that was dismissed."""
+        if not self.can_be_asked:
+            return None
         actions = [{"title": title} for title in (*answers, "Cancel")]
-        params = {"type": MessageType.Warning.value, "message": question, "actions": actions}
-        picked = dig(self.result(self.ask("window/showMessageRequest", params), progress, _USER_SECONDS), "title")
+        params = {"type": MessageType.Warning.value, "message": for_person(question), "actions": actions}
+        picked = dig(self.users_answer("window/showMessageRequest", params, progress), "title")
         return picked if picked in answers else None
+
+    def users_answer(self, method: str, params: Json, progress: Progress) -> Any:
+        return self.result(self.ask(method, params), progress, _USER_SECONDS)
 
 
 class ProgressBar:

@@ -15,6 +15,7 @@ from lspedit.lsp.rpc import MALFORMED, Id, RpcError
 from lspedit.progress import Progress
 from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.editor import Editor, ProgressBar
+from lspedit.proxy.wording import for_person
 from lspedit.results import Refusal
 from lspedit.version import __version__
 
@@ -86,7 +87,7 @@ class Handlers(LanguageServer):
             raise JsonRpcException(error.message, error.code, error.data) from None
         except Refusal as refusal:
             code = REQUEST_FAILED if id_ in self._running else REQUEST_CANCELLED
-            raise JsonRpcException(refusal.message, code, {"code": refusal.code}) from None
+            raise JsonRpcException(for_person(refusal.message), code, {"code": refusal.code}) from None
         except MALFORMED as error:
             message = f"{request.method}, or a server's answer to it, is malformed ({error!r})."
             raise JsonRpcException(message, REQUEST_FAILED) from None

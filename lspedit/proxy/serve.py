@@ -9,20 +9,17 @@ mirrored for agents (`buffers/`). A request that gives an edit runs on its own t
 
 import contextlib
 import gc
-import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Sequence
+from typing import IO
 
-import msgspec
 from lsprotocol.types import ErrorCodes
 
-from lspedit.documents.root import default_root
 from lspedit.lsp import frames
-from lspedit.lsp.rpc import MALFORMED, Id, Json, dig
-from lspedit.operations.workspace import Workspace
+from lspedit.lsp.rpc import MALFORMED, Id, Json
+from lspedit.proxy.activity import Activity
 from lspedit.proxy.buffers.delivery import Delivery
 from lspedit.proxy.buffers.endpoint import Endpoint
 from lspedit.proxy.buffers.mirror import Mirror
@@ -32,6 +29,7 @@ from lspedit.proxy.edits.file_operations import FileOperations
 from lspedit.proxy.edits.renames import Renames
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.handlers import Handlers, Request
+from lspedit.proxy.plugin.requests import PREFIX, Requests
 from lspedit.proxy.relay import capabilities, watched_files
 from lspedit.proxy.relay.backend import Backends
 from lspedit.proxy.relay.notifications import Incoming, Notifications, incoming
@@ -44,7 +42,6 @@ from lspedit.version import __version__
 
 # How long the relay waits for Python's lock while another thread computes. The default is 5 ms.
 _SWITCH_SECONDS = 0.0002
-_PREFIX = "lspedit/"
 
 
 def serve(commands: Sequence[Sequence[str]], root: str | None) -> int:
@@ -70,12 +67,14 @@ class Proxy:
         self._folders = folders = Folders(editor, commands, root)
         self._mirror = mirror = Mirror(folders.on_disk, self._publish)
         self._handlers = handlers = Handlers(editor, mirror)
-        self._operations = _Operations(folders)
-        review = Review(editor, mirror, folders)
-        running = Commands(editor, mirror, review)
+        self._requests = Requests(editor, mirror, folders)
+        review, delivery = Review(editor, mirror, folders), Delivery(editor, mirror)
+        running = Commands(editor, mirror, review, delivery)
         upstream = Upstream(editor, running.on_apply_edit)
         self._backends = backends = Backends(editor, folders, upstream, commands)
         self._notifications = Notifications(mirror, folders, backends, upstream)
+        self._activity = Activity(editor, mirror, folders, backends)
+        self._notifications.others["lspedit/keep"] = self._activity.marks.keep
         self._router = Router(editor, mirror, backends, handlers)
         self._is_initialized = self._is_shut_down = False
 
@@ -88,7 +87,7 @@ class Proxy:
             "textDocument/rename": Renames(editor, mirror, folders, backends, review).rename,
             **{f"workspace/will{event}Files": files.before for event in ("Create", "Rename", "Delete")},
         }
-        self._endpoint = Endpoint(mirror, Delivery(editor, mirror))
+        self._endpoint = Endpoint(mirror, delivery)
 
     def relay(self, stream: IO[bytes]) -> int:
         while (body := frames.read_frame(stream)) is not None:
@@ -111,10 +110,11 @@ class Proxy:
 
     def close(self) -> None:
         self._endpoint.close()
+        self._activity.stop()
         self._backends.stop()
         self._editor.fail_all("The editor has left.")
         self._handlers.finish()
-        self._operations.close()
+        self._requests.close()
         self._folders.close()
         self._editor.flush(seconds=1)
 
@@ -149,8 +149,8 @@ class Proxy:
         elif method == "shutdown":
             self._is_shut_down = True
             self._handlers.hand(id_, method, None, lambda _: self._backends.stop())
-        elif method in self._handlers.by_method or method.startswith(_PREFIX):
-            handler = self._operations.call if method.startswith(_PREFIX) else None
+        elif method in self._handlers.by_method or method.startswith(PREFIX):
+            handler = self._requests.answer if method.startswith(PREFIX) else None
             self._handlers.hand(id_, method, frames.decode(body).get("params"), handler)
         else:
             self._router.route(id_, method, body, message.uri)
@@ -159,8 +159,9 @@ class Proxy:
         all_known = self._backends.await_named()
         offers = [backend.capabilities for backend in self._backends.all if backend.offered]
         self._editor.announced = capabilities.announcement(self._editor, offers, all_known)
-        if not self._editor.can("workspace", "didChangeWatchedFiles", "dynamicRegistration"):
-            watched = (lambda: self._backends.all, self._folders)
+        self._activity.start()
+        if not self._editor.watches_files:
+            watched = (self._editor, lambda: self._backends.all, self._folders)
             threading.Thread(target=watched_files.watch_for_editor, args=watched, daemon=True).start()
         return {"capabilities": self._editor.announced, "serverInfo": {"name": "lspedit", "version": __version__}}
 
@@ -172,53 +173,3 @@ class Proxy:
             self._endpoint.publish(paths)
         except OSError as error:
             self._editor.show(f"Agents cannot be told which files are unsaved: {error}. Save before they edit.")
-
-
-class _Operations:
-    """The requests `lspedit/NAME`, each on the workspace folder that its arguments point into."""
-
-    def __init__(self, folders: Folders) -> None:
-        self._folders = folders
-        self._lock = threading.Lock()
-        self._workspaces: dict[str, Workspace] = {}
-
-    def call(self, request: Request) -> Any:
-        arguments = {} if request.params is None else request.params
-        try:
-            workspace = self._workspace(self._root_for(arguments))
-            result = workspace.call(request.method.removeprefix(_PREFIX), arguments, request.progress)
-        except Refusal as refusal:
-            result = refusal.result
-        return msgspec.to_builtins(result)
-
-    def close(self) -> None:
-        for workspace in list(self._workspaces.values()):
-            workspace.close()
-
-    def _root_for(self, arguments: Any) -> str:
-        places = [os.path.realpath(path) for path in _paths_in(arguments) if os.path.isabs(path) and "\0" not in path]
-        if root := next(filter(None, map(self._folders.folder_of, places)), None):
-            return root
-        if places and not self._folders.roots:
-            return default_root(places[0] if os.path.isdir(places[0]) else os.path.dirname(places[0]))
-        return self._folders.roots[0] if self._folders.roots else default_root()
-
-    def _workspace(self, root: str) -> Workspace:
-        with self._lock:
-            if root not in self._workspaces:
-                self._workspaces[root] = self._folders.workspace(root)
-            return self._workspaces[root]
-
-
-def _paths_in(arguments: Any) -> Iterator[str]:
-    """The paths that a call names, `cwd` last. The arguments have not been checked yet."""
-    listed = {
-        key: found if isinstance(found := dig(arguments, key), list) else [] for key in ("paths", "edits", "steps")
-    }
-    paths = [dig(arguments, "path"), *listed["paths"], *(dig(section, "path") for section in listed["edits"])]
-    yield from (path for path in paths if isinstance(path, str))
-    for step in listed["steps"]:
-        for operation in step.values() if isinstance(step, dict) else ():
-            yield from _paths_in(operation)
-    if isinstance(cwd := dig(arguments, "cwd"), str):
-        yield cwd

@@ -13,6 +13,7 @@ from lspedit.proxy.editor import Editor
 from lspedit.results import EDITOR, Refusal
 from lspedit.service.recording import Recording
 from lspedit.settings.configuration import Configuration, load_configuration
+from lspedit.system.places import project_folder
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
 
@@ -52,6 +53,11 @@ class Folders:
         for root in self._recordings.keys() - roots:
             self._recordings.pop(root).close()
         self._recordings |= {root: Recording(root) for root in roots if root not in self._recordings}
+
+    @property
+    def projects(self) -> list[str]:
+        """The roots that agents take for these folders: the whole repository, where a part of it is open."""
+        return list(dict.fromkeys(project_folder(root) or root for root in self.roots))
 
     def folder_of(self, path: str) -> str | None:
         """The innermost workspace folder that holds a canonical path."""

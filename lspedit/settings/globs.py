@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 _WILDCARD = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]\[\\]+\]|.", re.DOTALL)
+_CHOICE = re.compile(r"\{([^{}]*)\}")
+_MOST_CHOICES = 200
 _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -15,6 +17,15 @@ class BadGlob(ValueError):
 def matches(path: str, globs: Iterable[str]) -> bool:
     """A glob without a slash matches a name at any depth, and one that names a folder matches all inside it."""
     return any(_compiled(glob).fullmatch(path) for glob in globs)
+
+
+def choices(glob: str) -> list[str]:
+    """The globs that one with braces, such as `*.{ts,js}`, stands for."""
+    globs = [glob]
+    while len(globs) < _MOST_CHOICES and (choice := _CHOICE.search(globs[0])):
+        first = globs.pop(0)
+        globs += (first[: choice.start()] + each + first[choice.end() :] for each in choice[1].split(","))
+    return globs
 
 
 @lru_cache(maxsize=1024)

@@ -13,6 +13,9 @@ from lspedit.store.timeline import Timeline
 _CHECK_DIGITS = 3
 GIT_OPERATION = "git"
 """A command that only took files from one commit to another."""
+SHELL_OPERATION = "shell"
+# A change that was made with a subfolder for its root is one of the project too.
+_HERE = f"(root = :root OR {under('root', ':root')})"
 
 
 class EntryFile(NamedTuple):
@@ -112,12 +115,12 @@ class Journal:
     def changes(self, root: str, path: str | None, limit: int, author: str | None = None) -> list[Entry]:
         """The newest changes of a root: all, or those that touch one file or folder; anyone's, or one author's."""
         if path is None or path == root:
-            sources = ["SELECT number AS change FROM changes WHERE landed AND root = :root"]
+            sources = [f"SELECT number AS change FROM changes WHERE landed AND {_HERE}"]
         else:
             # Asked for apart, the changes of one file come from the index in order, however many there are.
             joined = "SELECT DISTINCT change FROM change_files CROSS JOIN changes ON change = number"
             sources = [
-                f"{joined} WHERE landed AND root = :root AND {condition}"
+                f"{joined} WHERE landed AND {_HERE} AND {condition}"
                 for column in ("path", "moved_to")
                 for condition in (f"{column} = :path", under(column))
             ]
@@ -142,16 +145,20 @@ class Journal:
         return entry if entry and entry.id == id else None
 
     def _entry(self, root: str, number: int) -> Entry | None:
-        query = "SELECT time, operation, door, author, whole FROM changes WHERE number = ? AND root = ? AND landed"
-        if not (row := self._database.execute(query, [number, root]).fetchone()):
+        query = f"SELECT time, operation, door, author, whole FROM changes WHERE number = :id AND {_HERE} AND landed"
+        if not (row := self._database.execute(query, {"id": number, "root": root}).fetchone()):
             return None
         when, operation, door, author, whole = row
         return Entry(_id(number, when), when, operation, door, author, self.files(number), bool(whole))
 
     def authors(self, root: str) -> list[str]:
         """Those who have changed a root, the latest first."""
-        query = "SELECT author FROM changes WHERE landed AND root = ? GROUP BY author ORDER BY max(number) DESC"
-        return [author for (author,) in self._database.execute(query, [root])]
+        query = f"SELECT author FROM changes WHERE landed AND {_HERE} GROUP BY author ORDER BY max(number) DESC"
+        return [author for (author,) in self._database.execute(query, {"root": root})]
+
+    def position(self) -> int:
+        """Rises as changes land."""
+        return self._database.number("SELECT coalesce(max(number), 0) FROM changes WHERE landed")
 
 
 def _contains(outer: str, inner: str) -> bool:

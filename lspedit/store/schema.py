@@ -78,6 +78,6 @@ PATH_TABLES = ("timeline", "tags", "views", "losses", "deleted_modes", "made_fol
 """The tables whose every row is about one `path` at one `time`."""
 
 
-def under(column: str) -> str:
-    """A condition that a path lies in the folder `:path`, in a form that an index serves."""
-    return f"({column} > :path || '{os.sep}' AND {column} < :path || '{chr(ord(os.sep) + 1)}')"
+def under(column: str, folder: str = ":path") -> str:
+    """A condition that a path lies in a folder, in a form that an index serves."""
+    return f"({column} > {folder} || '{os.sep}' AND {column} < {folder} || '{chr(ord(os.sep) + 1)}')"

@@ -1,6 +1,8 @@
 """The Neovim plugin's own behaviour: which buffers it guards, their state, and its commands."""
 
 import random
+import shutil
+import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
@@ -8,6 +10,9 @@ from editors.drivers.neovim import PLUGIN
 from editors.drivers.programs import kill_last, wrap
 from editors.drivers.waiting import seen_by_agent, until
 from support.project import replace
+from support.tools import require
+
+from lspedit.proxy.wording import for_person
 
 
 @pytest.fixture
@@ -137,13 +142,13 @@ def test_the_history_gives_local_time(project, start_neovim, monkeypatch):
     editor = start_neovim()
     editor.open("a.txt")
     editor.command("LspeditHistory")
-    until(lambda: editor.text().split(), f"{change.id} {local:%Y-%m-%d %H:%M} write {change.door} a.txt".split())
+    until(lambda: editor.text().split(), f"{change.id} {local:%Y-%m-%d %H:%M:%S} write {change.author} a.txt".split())
 
 
 def test_a_refused_undo_says_why(editor, project):
     refusal = project.refused("not_found", "undo", id="404")
     editor.command("LspeditUndo 404")
-    until(lambda: refusal.message in editor.messages())
+    until(lambda: for_person(refusal.message) in editor.messages())
 
 
 def health(editor):
@@ -162,10 +167,39 @@ def test_health_names_the_program_and_its_servers(editor, project):
 def test_a_missing_program_is_explained(start_neovim):
     editor = start_neovim(command="absent-lspedit")
     assert "absent-lspedit was not found. Run :checkhealth lspedit." in editor.messages()
-    assert "pipx install ." in health(editor)
+    assert "uv tool install" in health(editor)
 
 
 def test_the_help_file_has_its_tags(editor, project):
-    project["plugin/doc/lspedit.txt"] = (PLUGIN / "doc" / "lspedit.txt").read_bytes()
+    project["plugin/doc/lspedit.txt"] = (PLUGIN / "editors" / "nvim" / "doc" / "lspedit.txt").read_bytes()
     editor.command("set runtimepath+=plugin | helptags plugin/doc | help :LspeditUndo")
     assert "*:LspeditUndo*" in editor.eval("getline('.')")
+
+
+def test_the_plugin_installs_from_a_repository_with_vim_pack(project, start_neovim, tmp_path):
+    for part in ("lua", "editors/nvim"):
+        shutil.copytree(PLUGIN / part, tmp_path / "clone" / part)
+    for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "t"]):
+        subprocess.run(["git", *command], cwd=tmp_path / "clone", check=True, capture_output=True)
+    editor = start_neovim(plugin=False)
+    editor.lua("vim.pack.add({ ... }, { confirm = false }) require('lspedit').setup()", (tmp_path / "clone").as_uri())
+    assert editor.eval("exists(':LspeditHistory')") == 2
+    editor.command("help lspedit-commands")
+
+
+def test_beside_another_server_nothing_shows_twice_and_a_refused_rename_stays_refused(project, start_neovim):
+    project["a.py"] = "def ping(): ...\ndef pong(): ...\nprint(ping(), pong(), missing)\n"
+    editor = start_neovim()
+    editor.open("a.py")
+    editor.wait_for_problem()
+    editor.lua("vim.lsp.start({ name = 'ty', cmd = { ..., 'server' }, root_dir = vim.fn.getcwd() })", require("ty"))
+    shown_by = """return vim.tbl_map(function(each)
+      return vim.diagnostic.get_namespace(each.namespace).name:find('lspedit') and 'lspedit' or 'other'
+    end, vim.diagnostic.get(0))"""
+    until(lambda: editor.lua(shown_by), ["other"])
+    until(lambda: editor.lua("return #vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/rename' })"), 1)
+    editor.go_to(1, 6)
+    editor.rename("pong")
+    editor.answer("Cancel")
+    until(lambda: "Nothing was changed" in editor.messages())
+    assert editor.text() == project["a.py"]

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from editors.conftest import ONLY_TY
 from editors.drivers.programs import kill_last, wrap
 from editors.drivers.waiting import seen_by_agent, until
 from support.project import replace
+from support.tools import require
 
 from lspedit.arguments import OPERATIONS
 
@@ -111,6 +113,50 @@ def test_renaming_a_file_in_the_explorer_updates_its_importers(vscode):
     vscode.answer("OK")
     until(lambda: seen_by_agent(project, "user.py"), "from sums import PI\n")
     until(lambda: project["sums.py"], "PI = 3\n")
+
+    until(lambda: project.workspace.history().changes[0].operation, "move")
+    vscode.undo_change(project.workspace.history().changes[0].id)
+    vscode.agree_to_undo()
+    until(lambda: seen_by_agent(project, "user.py"), "from maths import PI\n")
+    assert (project["maths.py"], (project.root / "sums.py").exists()) == ("PI = 3\n", False)
+
+
+def test_typescript_shows_once_and_a_cancelled_rename_goes_to_no_other_provider(vscode):
+    require("tsc")
+    text = "const left = 1;\nconst right = 2;\nexport const sum: string = left + right;\n"
+    vscode.project["sum.ts"] = text
+    vscode.open("sum.ts")
+    vscode.wait_for_problem()
+    vscode.go_to(1, 8)
+    vscode.rename("right")
+    until(lambda: "right" in vscode.question())
+    vscode.answer("Cancel")
+    until(lambda: "Nothing was changed" in vscode.messages())
+    assert (vscode.text(), vscode.unsaved()) == (text, False)
+    assert vscode.page.locator('[id="status.problems"]').inner_text().split() == ["1", "0"]
+
+
+def test_organize_imports_works_from_its_key(vscode):
+    vscode.project.configure('languages.python.servers = ["ty", "ruff"]\n')
+    try:
+        vscode.command("lspedit: Restart")
+        vscode.project["unsorted.py"] = "import sys\nimport os\n\nprint(os, sys, nobody)\n"
+        vscode.open("unsorted.py")
+        vscode.wait_for_problem()
+        vscode.press("Shift+Alt+O")
+        until(lambda: vscode.text().startswith("import os\nimport sys\n"))
+    finally:
+        vscode.project.configure(ONLY_TY)
+        vscode.command("lspedit: Restart")
+
+
+def test_a_second_click_on_apply_reports_no_failure(vscode):
+    project = vscode.project
+    project["twice.txt"] = "1\n"
+    open_batch(vscode, "twice.json", project.section("twice.txt", replace(1, 1, "one")))
+    vscode.page.locator(".codelens-decoration a", has_text="Apply").dblclick()
+    until(lambda: "applied as change" in vscode.messages())
+    assert len(vscode.messages().splitlines()) == 1
 
 
 def test_vscode_starts_the_mcp_server_and_finds_its_tools(vscode):

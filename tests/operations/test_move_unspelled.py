@@ -14,8 +14,16 @@ ASKED = {
     "an object file": ({"a.c": "int a;\n", "Makefile": "app: a.o\n"}, {"a.c": "b.c"}, "Makefile:1"),
     "a wildcard": ({"a.c": "int a;\n", "Makefile": "C = $(wildcard *.c)\n"}, {"a.c": "src/a.c"}, "Makefile:1"),
     "a partial": ({"_red.scss": "$r: 1;\n", "a.scss": '@use "red";\n'}, {"_red.scss": "_tint.scss"}, "a.scss:1"),
-    "a directive": (GO_PAGE | {"a.go": "package m\n//go:embed static/a.txt\n"}, {"static/a.txt": "a.txt"}, "a.go:2 static/a.txt:1"),
-    "an embedded folder": (GO_PAGE | {"a.go": "package m\n//go:embed static\n"}, {"static/a.txt": "a.txt"}, "a.go:2 static/a.txt:1"),
+    "a directive": (
+        GO_PAGE | {"a.go": "package m\n//go:embed static/a.txt\n"},
+        {"static/a.txt": "a.txt"},
+        "a.go:2 static/a.txt:1",
+    ),
+    "an embedded folder": (
+        GO_PAGE | {"a.go": "package m\n//go:embed static\n"},
+        {"static/a.txt": "a.txt"},
+        "a.go:2 static/a.txt:1",
+    ),
     "a path with a hole": (
         {"words/de.json": "{}\n", "a.js": "load(`./words/${language}.json`)\n"},
         {"words/de.json": "de.json"},

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from proxy.stage import edited, span
 
-from lspedit.proxy.buffers.delivery import editor_edits
+from lspedit.proxy.buffers.editor_edits import editor_edits
 from lspedit.text.diff import edits_between
 from lspedit.text.document import Document, Edit
 

@@ -91,7 +91,7 @@ async def test_a_rename_asks_about_what_is_unresolved_and_about_collisions(start
     session.picks = ["Leave those", "Rename those too", "Leave those", "Cancel"]
     await session.rename("a.py", 1, 9, "run")
     assert session.texts["a.py"] == project["a.py"].replace("def go", "def run")
-    assert session.questions[0].startswith("The rename does not reach these possible uses:\na.py:6: car.go() (")
+    assert session.questions[0].startswith("The rename does not reach these possible uses:\n  a.py:6: car.go() (")
     await session.rename("a.py", 1, 9, "run")
     assert session.texts["a.py"] == project["a.py"].replace("go(", "run(")
     with pytest.raises(Exception, match=r"Nothing was changed.*stop"):

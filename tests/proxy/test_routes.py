@@ -7,6 +7,7 @@ from proxy.stage import CAPABILITIES, NO_ANSWER, SECONDS, span, until, versions
 
 RENAME, WILL_RENAME = "textDocument/rename", "workspace/willRenameFiles"
 LIST, RESOLVE, EXECUTE = "textDocument/codeAction", "codeAction/resolve", "workspace/executeCommand"
+ANY_FILE = {"filters": [{"pattern": {"glob": "**/*"}}]}
 A, B = "red = 1\n", "from a import red\n"
 
 
@@ -16,7 +17,7 @@ def backend(stage):
         renameProvider=True,
         codeActionProvider={"resolveProvider": True},
         executeCommandProvider={"commands": ["paint"]},
-        workspace={"fileOperations": {"willRename": {"filters": []}}},
+        workspace={"fileOperations": {"willRename": ANY_FILE}},
     )
 
 
@@ -276,7 +277,7 @@ def test_text_is_held_to_its_version_across_a_create_or_a_move(editor, backend, 
 
 def test_the_annotations_of_two_backends_both_reach_the_editor(stage, project):
     project["a.py"], project["b.py"] = A, B
-    backends = [stage.backend(workspace={"fileOperations": {"willRename": {"filters": []}}}) for _ in range(2)]
+    backends = [stage.backend(workspace={"fileOperations": {"willRename": ANY_FILE}}) for _ in range(2)]
     editor = stage.editor(*backends)
     annotations = {path: {"label": path, "needsConfirmation": True} for path in ("a.py", "b.py")}
     for backend, path in zip(backends, annotations, strict=True):
@@ -293,3 +294,65 @@ def test_a_rename_that_lspedit_completes_still_asks_what_the_backend_wanted_conf
     }
     editor.answers["window/showMessageRequest"] = {"title": "Rename those too"}
     assert failure(rename(editor).result(SECONDS)) == "Nothing was changed. This changes the meaning."
+
+
+def test_a_backend_hears_only_of_the_files_that_its_filters_let_through(stage, project):
+    rust = {"filters": [{"pattern": {"glob": "**/*.{rs,toml}", "matches": "file"}}]}
+    backend = stage.backend(workspace={"fileOperations": {"willRename": rust, "didRename": rust}})
+    editor = stage.editor(backend)
+    project["a.rs"], project["a.txt"], project["b.rs/inside"] = "", "", ""
+    files = [{"oldUri": editor.uri(name), "newUri": editor.uri(f"x{name}")} for name in ("a.rs", "a.txt", "b.rs")]
+    editor.ask(WILL_RENAME, {"files": files})
+    editor.notify("workspace/didRenameFiles", {"files": files})
+    assert backend.next(WILL_RENAME)["params"]["files"] == files[:1]
+    assert backend.next("workspace/didRenameFiles")["params"]["files"] == files[:1]
+
+
+def test_an_action_that_an_editor_misplaces_is_taken_back(editor, backend, edit):
+    backend.answers[LIST] = [{"title": "Paint", "edit": edit}]
+    action = editor.actions("a.py")["Paint"]
+
+    def type_and_apply_once(params):
+        editor.answers["workspace/applyEdit"] = editor.apply_checked
+        editor.type("a.py", "\n")
+        params["edit"]["documentChanges"].pop()
+        return editor.apply(params)
+
+    editor.answers["workspace/applyEdit"] = type_and_apply_once
+    assert "taken back" in failure(editor.choose(action))
+    assert editor.text("a.py") == "\n" + A
+
+
+def test_an_actions_edit_and_the_editors_own_command_both_run(stage, project, backend):
+    project["a.py"] = A
+    command = {"title": "Name it", "command": "editor.action.rename"}
+    edit = {"changes": {(project.root / "a.py").as_uri(): [{"range": span(0, 0, 3), "newText": "blue"}]}}
+    backend.answers[LIST] = [{"title": "Extract", "edit": edit, "command": command}]
+    editor = stage.editor(backend, trusted=False)
+    editor.open("a.py")
+    editor.choose(editor.actions("a.py")["Extract"])
+    assert (editor.next("lspedit/runEditorCommand")["params"], editor.text("a.py")) == (command, "blue = 1\n")
+
+
+def test_without_a_plugin_such_an_action_is_checked_when_it_is_resolved(stage, project, backend):
+    project["a.py"] = A
+    command = {"title": "Name it", "command": "editor.action.rename"}
+    edit = {"changes": {(project.root / "a.py").as_uri(): [{"range": span(0, 0, 3), "newText": "blue"}]}}
+    backend.answers[LIST] = [{"title": "Extract", "edit": edit, "command": command}]
+    resolving = {"textDocument": {"codeAction": {"resolveSupport": {"properties": ["edit"]}}}}
+    editor = stage.editor(backend, capabilities=CAPABILITIES | resolving)
+    editor.open("a.py", version=4)
+    action = editor.actions("a.py")["Extract"]
+    resolved = editor.ask(RESOLVE, action)
+    assert (resolved["command"], versions(resolved["edit"])) == (command, {"a.py": 4})
+    editor.type("a.py", "\n")
+    assert "changed in the editor" in editor.error(RESOLVE, action)["message"]
+
+
+def test_a_question_never_offers_to_rewrite_a_place_that_it_does_not_show(stage, project):
+    project["a.py"] = "class A:\n    def go(self): ...\n\n\ndef f(x):\n" + "    x.go()\n" * 13
+    editor = stage.editor()
+    editor.open("a.py")
+    editor.error(RENAME, editor.at("a.py", 1, 9, newName="run"))
+    (question,) = editor.all("window/showMessageRequest")
+    assert [each["title"] for each in question["actions"]] == ["Leave those", "Cancel"]

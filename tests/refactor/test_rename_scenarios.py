@@ -63,7 +63,7 @@ def rename_in(editor, scenario, picks):
 
 
 def rows_in(question):
-    return set(re.findall(r"(?m)^(?:New error at )?(\S+:\d+): ", question))
+    return set(re.findall(r"(?m)^(?:New error at |  )(\S+:\d+): ", question))
 
 
 @pytest.mark.parametrize("scenario", list(scenarios()))

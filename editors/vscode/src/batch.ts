@@ -38,7 +38,7 @@ export async function runBatch(review: Review): Promise<void> {
       const args = ["--root", folder.uri.fsPath, "batch", file.fsPath, "--dry-run", "--json"];
       return Program.find().run(args, stop.signal);
     });
-    await review.offer(folder, `Batch ${name}`, JSON.parse(printed) as Result);
+    await review.offer(folder.uri.fsPath, `Batch ${name}`, JSON.parse(printed) as Result);
   } catch (error) {
     if (!stop.signal.aborted) {
       throw error;

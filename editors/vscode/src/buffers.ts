@@ -1,11 +1,31 @@
 /** Tells lspedit which buffers are unsaved, and saves one on request. VS Code reloads the clean ones itself. */
-import { commands, Disposable, type TextDocument, workspace } from "vscode";
+import { commands, Disposable, extensions, type TextDocument, workspace } from "vscode";
 import { type LanguageClient, type Middleware } from "vscode-languageclient/node";
+
+interface Manifest {
+  main?: string;
+  categories?: string[];
+  activationEvents?: string[];
+  contributes?: { languages?: { id: string }[] };
+}
+
+/** Whether another language extension, such as the built-in one for TypeScript, runs code for this language. */
+function isServedElsewhere({ languageId }: TextDocument): boolean {
+  const isWanted = workspace.getConfiguration("lspedit", { languageId }).get("features") === "always";
+  return !isWanted && extensions.all.some(({ packageJSON }) => {
+    const { main, categories = [], activationEvents = [], contributes } = packageJSON as Manifest;
+    const isAbout =
+      activationEvents.includes(`onLanguage:${languageId}`) ||
+      contributes?.languages?.some(({ id }) => id === languageId);
+    return main !== undefined && categories.includes("Programming Languages") && isAbout;
+  });
+}
 
 async function report(client: LanguageClient, document: TextDocument): Promise<void> {
   if (document.uri.scheme === "file" && !document.isClosed) {
     const uri = client.code2ProtocolConverter.asUri(document.uri);
-    await client.sendNotification("lspedit/didChangeState", { uri, unsaved: document.isDirty });
+    const state = { uri, unsaved: document.isDirty, servedElsewhere: isServedElsewhere(document) };
+    await client.sendNotification("lspedit/didChangeState", state);
   }
 }
 

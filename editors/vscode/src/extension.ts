@@ -2,23 +2,28 @@ import { commands, type Disposable, type ExtensionContext, type Uri, workspace }
 import { MessageType } from "vscode-languageclient/node";
 import { runBatch } from "./batch";
 import { type Entry, History } from "./history";
+import { Marks } from "./marks";
 import { offerMcp } from "./mcp";
 import { notify } from "./messages";
+import { Refactors } from "./refactors";
 import { messageOf } from "./results";
 import { Review } from "./review";
-import { Server } from "./server";
+import { type Mark, Server } from "./server";
 import { explainIfStopped, showDoctor, showStatus } from "./status";
+import { Versions } from "./versions";
 
 const server = new Server();
 
+async function showingFailure(action: () => unknown): Promise<void> {
+  try {
+    await action();
+  } catch (error) {
+    void notify(MessageType.Warning, messageOf(error));
+  }
+}
+
 function command(name: string, action: (...args: never[]) => unknown): Disposable {
-  return commands.registerCommand(`lspedit.${name}`, async (...args: never[]) => {
-    try {
-      await action(...args);
-    } catch (error) {
-      void notify(MessageType.Warning, messageOf(error));
-    }
-  });
+  return commands.registerCommand(`lspedit.${name}`, (...args: never[]) => showingFailure(() => action(...args)));
 }
 
 async function restart(): Promise<void> {
@@ -29,7 +34,12 @@ async function restart(): Promise<void> {
 export function activate(context: ExtensionContext): void {
   const review = new Review(server);
   const history = new History(server, review);
+  const marks = new Marks(server, review);
+  const versions = new Versions(server, review);
+  const refactors = new Refactors(server, review);
   context.subscriptions.push(
+    marks.register(),
+    server.onDidLoseWork((loss) => showingFailure(() => versions.tell(loss))),
     showStatus(server),
     history.show(),
     offerMcp(server),
@@ -43,6 +53,14 @@ export function activate(context: ExtensionContext): void {
     command("refreshHistory", history.refresh),
     command("showChange", (entry: Entry) => history.showChange(entry)),
     command("undo", (entry?: Entry) => history.undo(entry)),
+    command("reviewEdits", () => marks.pick()),
+    command("showEdit", ({ root, id }: Mark) => history.showChange({ root, change: { id } })),
+    command("keepEdit", (mark: Mark) => marks.keep(mark)),
+    command("takeBackEdit", (mark: Mark) => marks.takeBack(mark)),
+    command("versions", (uri?: Uri) => versions.ofFile(uri)),
+    command("searchVersions", () => versions.search()),
+    command("move", () => refactors.move()),
+    command("signature", () => refactors.signature()),
   );
   void restart();
 }

@@ -1,4 +1,5 @@
 /** The history view: each change with its files, their diffs, and undo. */
+import { basename, join } from "node:path";
 import {
   Disposable,
   EventEmitter,
@@ -9,29 +10,28 @@ import {
   Uri,
   window,
   workspace,
-  type WorkspaceFolder,
 } from "vscode";
 import { folders } from "./program";
-import { type Change, succeeded } from "./results";
+import { authorName, type Change, shortTime, succeeded } from "./results";
 import { report, type Review } from "./review";
 import type { Server } from "./server";
 
 const REFRESH_DELAY_MS = 500;
+const LOOKED_AT = 20;
 
 /** A change, or with `path` one file of it. */
 export interface Entry {
-  folder: WorkspaceFolder;
+  root: string;
   change: Change;
+  isTakenBack: boolean;
   path?: string;
 }
 
-function summary({ folder, change }: Entry): { label: string; description: string } {
+function summary({ root, change, isTakenBack }: Entry): { label: string; description: string } {
   const files = change.paths.length === 1 ? change.paths.join() : `${String(change.paths.length)} files`;
-  const time = new Date(change.time);
-  const today = time.toDateString() === new Date().toDateString();
-  const when = time.toLocaleString(undefined, { dateStyle: today ? undefined : "medium", timeStyle: "short" });
-  const details = [`#${change.id}`, change.door, when, ...(folders().length > 1 ? [folder.name] : [])];
-  return { label: `${change.operation} ${files}`, description: details.join(" · ") };
+  const details = [`#${change.id}`, isTakenBack && "taken back", authorName(change.author), shortTime(change.time)];
+  details.push(folders().length > 1 && basename(root));
+  return { label: `${change.operation} ${files}`, description: details.filter(Boolean).join(" · ") };
 }
 
 export class History implements TreeDataProvider<Entry> {
@@ -50,7 +50,7 @@ export class History implements TreeDataProvider<Entry> {
     let shown = "";
     const look = async () => {
       timer = undefined;
-      const newest = (await this.changes(1)).map(({ change }) => change.id).join();
+      const newest = (await this.changes(LOOKED_AT)).map((each) => [each.change.id, each.isTakenBack]).join();
       if (newest !== shown) {
         shown = newest;
         this.refresh();
@@ -82,23 +82,23 @@ export class History implements TreeDataProvider<Entry> {
   }
 
   getTreeItem(entry: Entry): TreeItem {
-    const { folder, change, path } = entry;
+    const { root, change, path } = entry;
     const item = new TreeItem(path ?? summary(entry).label);
-    item.id = JSON.stringify([folder.index, change.id, path]);
+    item.id = JSON.stringify([root, change.id, path]);
     item.command = { command: "lspedit.showChange", title: "Show Diff", arguments: [entry] };
     if (path) {
-      item.resourceUri = Uri.joinPath(folder.uri, path);
+      item.resourceUri = Uri.file(join(root, path));
     } else {
       item.description = summary(entry).description;
-      item.contextValue = "change";
+      item.contextValue = entry.isTakenBack ? "takenBack" : "change";
       item.iconPath = new ThemeIcon(change.operation === "undo" ? "discard" : "git-commit");
       item.collapsibleState = TreeItemCollapsibleState[change.paths.length > 1 ? "Collapsed" : "None"];
     }
     return item;
   }
 
-  async showChange({ folder, change, path }: Entry): Promise<void> {
-    const result = succeeded(await this.server.call(folder, "history", { id: change.id }));
+  async showChange({ root, change, path }: { root: string; change: { id: string }; path?: string }): Promise<void> {
+    const result = succeeded(await this.server.call(root, "history", { id: change.id }));
     const files = result.files?.filter((file) => file.path === path) ?? [];
     await this.review.show(`Change ${change.id}.diff`, report(files.length > 0 ? { ...result, files } : result));
   }
@@ -106,8 +106,8 @@ export class History implements TreeDataProvider<Entry> {
   async undo(chosen?: Entry): Promise<void> {
     const entry = chosen ?? (await this.pick());
     if (entry) {
-      const preview = await this.server.call(entry.folder, "undo", { id: entry.change.id, dry_run: true });
-      await this.review.offer(entry.folder, `Undo change ${entry.change.id}`, preview);
+      const preview = await this.server.call(entry.root, "undo", { id: entry.change.id, dry_run: true });
+      await this.review.offer(entry.root, `Undo change ${entry.change.id}`, preview);
     }
   }
 
@@ -122,9 +122,10 @@ export class History implements TreeDataProvider<Entry> {
     if (this.server.status.state !== "running") {
       return [];
     }
-    const lists = folders().map(async (folder) => {
-      const { changes = [] } = succeeded(await this.server.call(folder, "history", { limit }));
-      return changes.map((change) => ({ folder, change }));
+    const lists = (await this.server.roots()).map(async (root) => {
+      const { changes = [] } = succeeded(await this.server.call(root, "history", { limit }));
+      const takenBack = await this.server.request<string[]>("takenBack", { cwd: root });
+      return changes.map((change) => ({ root, change, isTakenBack: takenBack.includes(change.id) }));
     });
     return (await Promise.all(lists)).flat().sort((a, b) => Date.parse(b.change.time) - Date.parse(a.change.time));
   }

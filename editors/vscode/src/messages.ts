@@ -1,14 +1,17 @@
 /** What the user is told and asked, by the extension and by the server. */
-import { window } from "vscode";
+import { window, WorkspaceEdit } from "vscode";
 import {
   type Disposable,
   type LanguageClient,
   MessageType,
   type Middleware,
+  RenameRequest,
+  ResponseError,
   ShowMessageNotification,
   ShowMessageRequest,
   type ShowMessageRequestParams,
 } from "vscode-languageclient/node";
+import { messageOf } from "./results";
 
 /** A message may quote a file, and a notification would make `[text](command:…)` a link that runs the command. */
 function plain(message: string): string {
@@ -42,7 +45,34 @@ export function relayMessages(client: LanguageClient): Disposable[] {
   ];
 }
 
-/** VS Code itself shows why a rename or a code action failed. */
+/**
+ * VS Code hands a rename that fails, or has no result, to the next provider, which would make it unchecked.
+ * So only a language that lspedit has no server for is passed on. Any other failure is an empty edit.
+ */
+export function renameMiddleware(client: () => LanguageClient): Middleware {
+  return {
+    async provideRenameEdits(document, position, newName, token) {
+      const params = { ...client().code2ProtocolConverter.asTextDocumentPositionParams(document, position), newName };
+      try {
+        const edit = await client().sendRequest(RenameRequest.type, params, token);
+        if (edit) {
+          return await client().protocol2CodeConverter.asWorkspaceEdit(edit, token);
+        }
+        void notify(MessageType.Info, "There is nothing to rename here.");
+      } catch (error) {
+        if (error instanceof ResponseError && (error.data as { code?: string } | undefined)?.code === "no_server") {
+          throw error;
+        }
+        if (!token.isCancellationRequested) {
+          void notify(MessageType.Warning, messageOf(error));
+        }
+      }
+      return new WorkspaceEdit();
+    },
+  };
+}
+
+/** VS Code itself shows why a request failed. */
 export const errorMiddleware: Middleware = {
   async sendRequest(type, params, token, next) {
     try {

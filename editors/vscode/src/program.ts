@@ -8,7 +8,7 @@ import { workspace, type WorkspaceFolder } from "vscode";
 const WINDOWS = process.platform === "win32";
 const NAME = WINDOWS ? "lspedit.exe" : "lspedit";
 const INSTALL =
-  'Install it from a clone of its repository with "uv tool install .", "pipx install ." or "pip install .", ' +
+  `Install it from a clone of its repository with "uv tool install '.[rewrite]'", ` +
   "or name it in the setting lspedit.path.";
 
 export function folders(): WorkspaceFolder[] {

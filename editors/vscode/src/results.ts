@@ -5,7 +5,15 @@ export interface Change {
   time: string;
   operation: string;
   paths: string[];
-  door: string;
+  author: string;
+}
+
+export interface Version {
+  path: string;
+  tag: string;
+  time: string;
+  lines: number;
+  author: string;
 }
 
 export interface Place {
@@ -21,10 +29,11 @@ export interface Result {
   status: "ok" | "applied" | "unchanged" | "preview" | "refused" | "partial";
   code?: string;
   message?: string;
-  files?: { path: string; diff?: string }[];
+  files?: { path: string; diff?: string; text?: string }[];
   id?: string;
   plan?: string;
   changes?: Change[];
+  versions?: Version[];
   callers?: Place[];
   unresolved?: Place[];
   problems?: Place[];
@@ -42,4 +51,14 @@ export function succeeded(result: Result): Result {
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
+}
+
+export function authorName(author: string): string {
+  return { editor: "you", outside: "another program" }[author] ?? author;
+}
+
+export function shortTime(iso: string): string {
+  const time = new Date(iso);
+  const today = time.toDateString() === new Date().toDateString();
+  return time.toLocaleString(undefined, { dateStyle: today ? undefined : "medium", timeStyle: "medium" });
 }

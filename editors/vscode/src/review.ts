@@ -12,7 +12,6 @@ import {
   Uri,
   window,
   workspace,
-  type WorkspaceFolder,
 } from "vscode";
 import { MessageType } from "vscode-languageclient/node";
 import { notify } from "./messages";
@@ -23,7 +22,7 @@ const SCHEME = "lspedit";
 const PREVIEW_SCHEME = "lspedit-preview";
 
 interface Offer {
-  folder: WorkspaceFolder;
+  root: string;
   title: string;
   plan: string;
   /** The guards whose findings the tab has shown. */
@@ -56,6 +55,7 @@ async function close(uri: Uri): Promise<void> {
 
 export class Review implements TextDocumentContentProvider, CodeLensProvider {
   private readonly tabs = new Map<string, { text: string; offer?: Offer }>();
+  private readonly applied = new Set<string>();
   private readonly changed = new EventEmitter<Uri>();
   private readonly lensesChanged = new EventEmitter<void>();
   readonly onDidChange = this.changed.event;
@@ -87,8 +87,15 @@ export class Review implements TextDocumentContentProvider, CodeLensProvider {
     return this.open(Uri.from({ scheme: SCHEME, path: name }), text);
   }
 
+  /** A read-only document that is not shown yet. */
+  hold(name: string, text: string): Uri {
+    const uri = Uri.from({ scheme: SCHEME, path: name });
+    this.tabs.set(uri.toString(), { text });
+    return uri;
+  }
+
   /** Takes the result of a dry run, or of applying its plan. The plan is exactly what the tab shows. */
-  async offer(folder: WorkspaceFolder, title: string, outcome: Result, allowed: string[] = []): Promise<void> {
+  async offer(root: string, title: string, outcome: Result, allowed: string[] = []): Promise<void> {
     const allow = [...allowed];
     let result = outcome;
     let findings = "";
@@ -96,10 +103,10 @@ export class Review implements TextDocumentContentProvider, CodeLensProvider {
     while (result.plan && result.code && GUARDS.includes(result.code) && !allow.includes(result.code)) {
       allow.push(result.code);
       findings += comments(result.message?.split("\n") ?? []);
-      result = await this.server.call(folder, "apply", { plan: result.plan, allow, dry_run: true });
+      result = await this.server.call(root, "apply", { plan: result.plan, allow, dry_run: true });
     }
     if (result.plan && result.status === "preview") {
-      return this.open(previewOf(title), findings + report(result), { folder, title, plan: result.plan, allow });
+      return this.open(previewOf(title), findings + report(result), { root, title, plan: result.plan, allow });
     }
     await close(previewOf(title));
     if (result.status === "refused" && report(result)) {
@@ -110,12 +117,17 @@ export class Review implements TextDocumentContentProvider, CodeLensProvider {
   }
 
   async apply(uri = window.activeTextEditor?.document.uri): Promise<void> {
-    const offer = uri && this.tabs.get(uri.toString())?.offer;
-    if (!offer) {
+    const tab = uri && this.tabs.get(uri.toString());
+    if (uri && !tab && !this.applied.has(uri.toString())) {
       throw new Error("This preview has expired. Run its command again.");
     }
-    const { folder, title, plan, allow } = offer;
-    await this.offer(folder, title, await this.server.call(folder, "apply", { plan, allow }), allow);
+    if (uri && tab?.offer) {
+      this.applied.add(uri.toString());
+      const { root, title, plan, allow } = tab.offer;
+      // A second click finds nothing left to apply.
+      tab.offer = undefined;
+      await this.offer(root, title, await this.server.call(root, "apply", { plan, allow }), allow);
+    }
   }
 
   private async open(uri: Uri, text: string, offer?: Offer): Promise<void> {

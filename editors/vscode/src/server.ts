@@ -1,8 +1,8 @@
 /** The life of `lspedit serve`, and its operations. */
-import { EventEmitter, window, workspace, type WorkspaceFolder } from "vscode";
-import { type Disposable, LanguageClient, State } from "vscode-languageclient/node";
+import { commands, EventEmitter, type Uri, window, workspace } from "vscode";
+import { type Command, type Disposable, LanguageClient, State } from "vscode-languageclient/node";
 import { stateMiddleware, trackBuffers } from "./buffers";
-import { errorMiddleware, relayMessages } from "./messages";
+import { errorMiddleware, relayMessages, renameMiddleware } from "./messages";
 import { Program } from "./program";
 import { messageOf, type Result } from "./results";
 
@@ -11,11 +11,39 @@ export type Status =
   | { state: "running"; version: string; guardOnly: boolean }
   | { state: "stopped"; reason: string };
 
+/** One file of an agent's change. Lines count from 1. */
+export interface Mark {
+  uri: string;
+  root: string;
+  id: string;
+  author: string;
+  files: number;
+  lines: [first: number, last: number][];
+  removed: number[];
+}
+
+export interface Activity {
+  marks: Mark[];
+  deadServers: string[];
+}
+
+export interface Loss {
+  root: string;
+  path: string;
+  version: string;
+  message: string;
+}
+
 export class Server {
   readonly log = window.createOutputChannel("lspedit", { log: true });
   private readonly changed = new EventEmitter<Status>();
   readonly onDidChangeStatus = this.changed.event;
   status: Status = { state: "starting" };
+  private readonly active = new EventEmitter<Activity>();
+  readonly onDidChangeActivity = this.active.event;
+  activity: Activity = { marks: [], deadServers: [] };
+  private readonly lost = new EventEmitter<Loss>();
+  readonly onDidLoseWork = this.lost.event;
   private session?: { client: LanguageClient; listeners: Disposable[] };
   /** Starts and stops take turns, so that two quick changes of a setting leave one server. */
   private turn = Promise.resolve();
@@ -31,12 +59,39 @@ export class Server {
     return this.inTurn(() => this.end());
   }
 
-  async call(folder: WorkspaceFolder, operation: string, args: object = {}): Promise<Result> {
+  /** Runs an operation. The paths in its result start from `root`. */
+  call(root: string, operation: string, args: object = {}): Promise<Result> {
+    return this.request<Result>(operation, { ...args, cwd: root });
+  }
+
+  async request<T>(name: string, params: object = {}): Promise<T> {
     await this.turn;
     if (!this.session || this.status.state === "stopped") {
       throw new Error(this.status.state === "stopped" ? this.status.reason : "lspedit is not running.");
     }
-    return this.session.client.sendRequest<Result>(`lspedit/${operation}`, { ...args, cwd: folder.uri.fsPath });
+    return this.session.client.sendRequest<T>(`lspedit/${name}`, params);
+  }
+
+  async keep(which: { id?: string; uri?: string; author?: string }): Promise<void> {
+    await this.session?.client.sendNotification("lspedit/keep", which);
+  }
+
+  /** The workspace's projects. Where a part of a repository is open, that is the whole repository. */
+  roots(): Promise<string[]> {
+    return this.request<string[]>("roots");
+  }
+
+  async rootOf(uri: Uri): Promise<string> {
+    const [root] = await this.request<string[]>("roots", { uri: uri.toString() });
+    if (!root) {
+      throw new Error("This file is in none of the workspace's folders. Open its folder first.");
+    }
+    return root;
+  }
+
+  private follow(activity: Activity): void {
+    this.activity = activity;
+    this.active.fire(activity);
   }
 
   private inTurn(action: () => Promise<void>): Promise<void> {
@@ -48,6 +103,9 @@ export class Server {
 
   private report(status: Status): void {
     this.status = status;
+    if (status.state !== "running") {
+      this.follow({ marks: [], deadServers: [] });
+    }
     this.changed.fire(status);
   }
 
@@ -61,8 +119,8 @@ export class Server {
       { command: program.file, args: ["serve"], options: { cwd: program.cwd } },
       {
         documentSelector: [{ scheme: "file" }],
-        initializationOptions: { lspedit: { plugin: true, guardOnly, trusted: workspace.isTrusted } },
-        middleware: { ...stateMiddleware(() => client), ...errorMiddleware },
+        initializationOptions: { lspedit: { plugin: true, previewsDoubts: true, guardOnly, trusted: workspace.isTrusted } },
+        middleware: { ...stateMiddleware(() => client), ...errorMiddleware, ...renameMiddleware(() => client) },
         outputChannel: this.log,
       },
     );
@@ -73,7 +131,14 @@ export class Server {
     const following = client.onDidChangeState(({ newState }) => {
       this.report(statuses[newState] ?? { state: "stopped", reason: "lspedit has stopped. Its output says why." });
     });
-    this.session = { client, listeners: [following, trackBuffers(client), ...relayMessages(client)] };
+    const news = [
+      client.onNotification("lspedit/didChangeStatus", this.follow.bind(this)),
+      client.onNotification("lspedit/didLoseWork", this.lost.fire.bind(this.lost)),
+      client.onNotification("lspedit/runEditorCommand", (command: Command) => {
+        void commands.executeCommand(command.command, ...((command.arguments ?? []) as unknown[]));
+      }),
+    ];
+    this.session = { client, listeners: [following, trackBuffers(client), ...relayMessages(client), ...news] };
     await client.start();
   }
 

@@ -8,13 +8,16 @@ import type { Server, Status } from "./server";
 
 const TRUST_NOTE = "This is what agents and commands get. For the editor's own servers, workspace trust is enough.";
 
-function describe(status: Status): [text: string, tooltip: string] {
+function describe(status: Status, deadServers: string[]): [text: string, tooltip: string] {
   switch (status.state) {
     case "starting":
       return ["$(loading~spin) lspedit: starting", "lspedit is starting."];
     case "stopped":
       return ["$(warning) lspedit: off", `Agents cannot see your unsaved text. ${status.reason}`];
     case "running": {
+      if (deadServers.length > 0) {
+        return [`$(warning) lspedit: ${deadServers.join(", ")} stopped`, "Your unsaved text is still guarded."];
+      }
       const modes = [status.guardOnly && "guard only", !workspace.isTrusted && "restricted"];
       const limits = modes.filter(Boolean).join(", ");
       return [`$(shield) lspedit${limits && `: ${limits}`}`, `${status.version} is guarding your unsaved text.`];
@@ -26,12 +29,13 @@ export function showStatus(server: Server): Disposable {
   const item = window.createStatusBarItem("status", StatusBarAlignment.Right);
   item.name = "lspedit";
   item.command = "lspedit.doctor";
-  const following = server.onDidChangeStatus((status) => {
-    [item.text, item.tooltip] = describe(status);
-    item.backgroundColor = status.state === "stopped" ? new ThemeColor("statusBarItem.warningBackground") : undefined;
+  const draw = () => {
+    [item.text, item.tooltip] = describe(server.status, server.activity.deadServers);
+    const isWarning = item.text.startsWith("$(warning)");
+    item.backgroundColor = isWarning ? new ThemeColor("statusBarItem.warningBackground") : undefined;
     item.show();
-  });
-  return Disposable.from(item, following);
+  };
+  return Disposable.from(item, server.onDidChangeStatus(draw), server.onDidChangeActivity(draw));
 }
 
 /** If lspedit is not running, says why and offers what may help. */

@@ -2,24 +2,29 @@
 
 Editors answer `applied` to edits that they skipped, and some ignore versions. So an edit to version 7 counts only
 once a `didChange` shows the expected text. One that lands late, or in the wrong place, is taken back.
+An editor that keeps silent while its user types is first made to report a pause.
 """
 
 import contextlib
+import os
 import queue
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 from lspedit.documents.attachment import PROOF_SECONDS, ApplyEdits, Outcome, fingerprint
 from lspedit.lsp.rpc import Json, Reply, RpcError, dig, result_in
-from lspedit.lsp.workspace_edit import text_edits, token_edits
+from lspedit.lsp.workspace_edit import steps_of
 from lspedit.progress import Progress
+from lspedit.proxy.buffers.editor_edits import editor_edits
 from lspedit.proxy.buffers.mirror import Buffer, Mirror, Update, Version
 from lspedit.proxy.editor import Editor
 from lspedit.results import Refusal
 from lspedit.text.change import FileChange
-from lspedit.text.diff import between
+from lspedit.text.diff import between, edits_between
 from lspedit.text.document import Document, Edit
 from lspedit.text.merge import rebased
 from lspedit.text.sync import SyncedText, synced
@@ -28,12 +33,15 @@ EditsOn = Callable[[Document], tuple[Edit, ...] | None]
 
 DONE, MOVED = Outcome("done"), Outcome("moved")
 _SILENT = Outcome("failed", f"gave no answer within {PROOF_SECONDS} seconds. Try again when it is less busy.")
-_UNPROVEN = Outcome("failed", "said that it took the edit, but its text did not change. Ask the user to save the file.")
+_UNPROVEN = Outcome("failed", "has not shown the edit, so it is withdrawn. Ask the user to save the file.")
+_TYPING = Outcome("failed", "reports its text only when the user pauses. Try again in a moment.")
+_UNSETTLED = Outcome("failed", "has yet to report on an earlier edit, which was withdrawn. Try again in a moment.")
 
 # How long after its reply an editor may still be sending the changes that it had collected. Neovim takes 150 ms.
 _SYNC_SECONDS = 0.6
 _TICK_SECONDS = 0.005
 _TURN_SECONDS = 2
+_PAUSE_SECONDS = 2
 _LATE_EDIT_SECONDS = 3600
 _TAKE_BACK_TRIES = 20
 # Keystrokes may follow an edit in one notification. Each costs a look at the whole text, so not too many.
@@ -58,6 +66,14 @@ class Attempt:
         self._file = FileChange(buffer.uri, before, tuple(edits))
         self.lsp_edits = editor_edits(before, edits, for_neovim)
 
+    @classmethod
+    def of_lsp_edits(cls, buffer: Buffer, version: Version, lsp_edits: list[Json]) -> Attempt:
+        ordered = sorted(lsp_edits, key=lambda edit: itemgetter("line", "character")(edit["range"]["start"]))
+        before = version.document()
+        attempt = cls(buffer, version, edits_between(before, _edited(before, ordered)), for_neovim=False)
+        attempt.lsp_edits = ordered
+        return attempt
+
     def is_proven_by(self, update: Update) -> bool:
         if update.buffer is not self.buffer or update.version is self.versions[0]:
             return False
@@ -70,19 +86,27 @@ class Attempt:
     def shows_amid_typing(self) -> bool:
         """For an editor that sends whole texts, in which the edit and the next keystrokes are one change."""
         current = self.versions[-1].document()
-        return rebased(self._file, current) is None and rebased(self.undoing(), current) is not None
+        if rebased(self._file, current) is None and rebased(self.undoing(), current) is not None:
+            return True
+        # Right beside the typing, the lines that it wrote have to be new, or those that it removed gone.
+        now, then = Counter(current.text.splitlines()), Counter(self.versions[0].document().text.splitlines())
+        wanted = Counter(self._expected.text.splitlines())
+        return all(now[line] == wanted[line] for line in (wanted - then) + (then - wanted)) and wanted != then
 
     def undoing(self) -> FileChange:
         return between(self.buffer.uri, self._expected, self._file.before)
 
     def misplaced(self) -> FileChange | None:
         """What takes the edit back, if the editor ignored its version and applied it to a later text."""
-        changes = [{"range": edit["range"], "text": edit["newText"]} for edit in reversed(self.lsp_edits)]
         texts = [version.document() for version in self.versions[1:]]
         for index, text in enumerate(texts[:-1]):
-            if (garbled := synced(text, changes)) != text and garbled in texts[index + 1 :]:
+            if (garbled := _edited(text, self.lsp_edits)) != text and garbled in texts[index + 1 :]:
                 return between(self.buffer.uri, garbled, text)
         return None
+
+
+def _edited(text: Document, ordered: list[Json]) -> Document:
+    return synced(text, [{"range": edit["range"], "text": edit["newText"]} for edit in reversed(ordered)])
 
 
 class Delivery:
@@ -98,8 +122,38 @@ class Delivery:
             # The caller would time out before the edit could be confirmed.
             if not has_turn or time.time() > asked.asked_at + _TURN_SECONDS:
                 return _SILENT
+            if (buffer := self._mirror.buffers.get(asked.uri)) and buffer.awaits_report:
+                return _UNSETTLED
             edits = tuple(asked.edits)
             return self._deliver(asked.uri, lambda text: edits if text.digest == asked.digest else None, asked.label)
+
+    def apply_versioned(self, params: Json, progress: Progress) -> Json:
+        """Send an action's edit. Where an editor ignores the versions in it, take it back from any later text."""
+        with contextlib.ExitStack() as watching:
+            attempts = []
+            for step in () if self._editor.says("plugin") else steps_of(params["edit"]):
+                document = step.get("textDocument") or {}
+                if (buffer := self._mirror.buffers.get(document.get("uri", ""))) and document["version"] is not None:
+                    updates, version = watching.enter_context(self._mirror.watch()), buffer.current
+                    if version.number != document["version"]:
+                        return {"applied": False}
+                    attempts.append((Attempt.of_lsp_edits(buffer, version, step["edits"]), updates))
+            reply = self._editor.ask("workspace/applyEdit", params)
+            result: Json = self._editor.result(reply, progress) or {"applied": False}
+            if not result.get("applied"):
+                return result
+            deadline = time.monotonic() + _SYNC_SECONDS
+            outcomes = [_verdict(each, reply, seen, deadline - time.monotonic()) for each, seen in attempts]
+        undoings = [
+            attempt.undoing() if outcome == DONE else attempt.misplaced()
+            for (attempt, _), outcome in zip(attempts, outcomes, strict=True)
+        ]
+        if not any(undoing and outcome != DONE for undoing, outcome in zip(undoings, outcomes, strict=True)):
+            return result
+        with self._turn:
+            if {self._revert(undoing) for undoing in undoings if undoing} != {DONE}:
+                raise Refusal("stale", "You typed as the action arrived, and the editor misplaced it. Undo it.")
+        return {"applied": False, "failureReason": "you typed as it arrived, so it was taken back"}
 
     def take_back(self, uri: str, before: Document, edits: list[Edit]) -> Outcome:
         with self._turn_to_edit() as has_turn:
@@ -125,7 +179,7 @@ class Delivery:
 
     def _revert(self, undoing: FileChange) -> Outcome:
         def edits_on(text: Document) -> tuple[Edit, ...] | None:
-            moved = rebased(undoing, text)
+            moved = rebased(undoing, text, may_adjoin=True)
             return moved.edits if moved else None
 
         outcome = MOVED
@@ -135,10 +189,13 @@ class Delivery:
         return outcome
 
     def _deliver(self, uri: str, edits_on: EditsOn, label: str, reverting: bool = False) -> Outcome:
+        if (buffer := self._mirror.buffers.get(uri)) is None:
+            return MOVED
+        patience = _LATE_EDIT_SECONDS if reverting and buffer.awaits_report else _PAUSE_SECONDS
+        if self._editor.reports_when_idle and not self._reports_pause(buffer, patience):
+            return _TYPING
         with contextlib.ExitStack() as watching:
             updates = watching.enter_context(self._mirror.watch())
-            if (buffer := self._mirror.buffers.get(uri)) is None:
-                return MOVED
             version = buffer.current
             if (edits := edits_on(version.document())) is None:
                 return MOVED
@@ -147,22 +204,44 @@ class Delivery:
                 return DONE
             reply = self._editor.ask("workspace/applyEdit", _request(attempt, label))
             outcome = _verdict(attempt, reply, updates, PROOF_SECONDS)
-            if outcome == _SILENT and not reverting:
+            if outcome in (_SILENT, _UNPROVEN) and not reverting:
+                buffer.awaits_report = True
                 late = (attempt, reply, updates, watching.pop_all())
                 threading.Thread(target=self._undo_if_late, args=late, daemon=True).start()
         if outcome == MOVED and not reverting and (undoing := attempt.misplaced()) and self._revert(undoing) != DONE:
             return Outcome("failed", "put the edit in the wrong place and kept it. Ask the user to undo it there.")
         return outcome
 
+    def _reports_pause(self, buffer: Buffer, seconds: float) -> bool:
+        """Whether the mirror has just caught up with the editor.
+
+        Silence may be a pause or steady typing. A space that is put in and taken out again does no harm in any text,
+        and is reported, with all that was typed, at the next pause.
+        """
+        start, end = {"line": 0, "character": 0}, {"line": 0, "character": 1}
+        steps = [
+            {"textDocument": {"uri": buffer.uri, "version": None}, "edits": [{"range": span, "newText": text}]}
+            for span, text in (({"start": start, "end": start}, " "), ({"start": start, "end": end}, ""))
+        ]
+        deadline = time.monotonic() + seconds
+        with self._mirror.watch() as updates, contextlib.suppress(queue.Empty, Refusal, RpcError):
+            reply = self._editor.ask("workspace/applyEdit", {"label": "lspedit", "edit": {"documentChanges": steps}})
+            while updates.get(timeout=max(deadline - time.monotonic(), 0)).buffer is not buffer:
+                pass
+            return bool(self._editor.result(reply, Progress(), PROOF_SECONDS))
+        return False
+
     def _undo_if_late(
         self, attempt: Attempt, reply: Reply, updates: queue.SimpleQueue[Update], watching: contextlib.ExitStack
     ) -> None:
         """The caller was told that nothing changed, which has to stay true when a busy editor wakes up."""
         with watching:
-            outcome = _verdict(attempt, reply, updates, _LATE_EDIT_SECONDS)
-        with self._turn:
-            if outcome == DONE and self._revert(attempt.undoing()) != DONE:
-                self._editor.show(f"An edit that had been given up arrived late in {attempt.buffer.path}. Undo it.")
+            outcome = _verdict(attempt, reply, updates, _LATE_EDIT_SECONDS, tick=0.1)
+        undoing = attempt.undoing() if outcome == DONE else attempt.misplaced()
+        if undoing and self._revert(undoing) != DONE:
+            name = os.path.basename(attempt.buffer.path or "")
+            self._editor.show(f"An agent's edit reached {name} after it had been withdrawn, and is still there.")
+        attempt.buffer.awaits_report = False
 
 
 def _request(attempt: Attempt, label: str) -> Json:
@@ -171,15 +250,16 @@ def _request(attempt: Attempt, label: str) -> Json:
     return {"label": f"lspedit {label}", "edit": {"documentChanges": [entry]}}
 
 
-def _verdict(attempt: Attempt, reply: Reply, updates: queue.SimpleQueue[Update], seconds: float) -> Outcome:
+def _verdict(
+    attempt: Attempt, reply: Reply, updates: queue.SimpleQueue[Update], seconds: float, tick: float = _TICK_SECONDS
+) -> Outcome:
     deadline = time.monotonic() + seconds
     answer: _Answer | None = None
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline or not updates.empty():
         if answer is None and reply.done():
             answer = _answer(reply)
-            deadline = min(deadline, answer.time + PROOF_SECONDS)
         try:
-            if attempt.is_proven_by(updates.get(timeout=_TICK_SECONDS)):
+            if attempt.is_proven_by(updates.get(timeout=tick)):
                 return DONE
         except queue.Empty:
             pass
@@ -221,44 +301,3 @@ def passes_through(update: Update, earlier: Version | None, wanted: bytes) -> bo
             if -left <= _TRAILING_CHANGES and fingerprint(text.document()) == wanted:
                 return True
     return False
-
-
-def editor_edits(before: Document, edits: Sequence[Edit], for_neovim: bool) -> list[Json]:
-    """Edits as an editor should get them: small, so that cursors, marks and folds stay where they are."""
-    small = token_edits(before, edits)
-    if for_neovim:
-        small = _clear_of_final_newline(before, before.edited(edits), tuple(_after_the_line_above(before, small)))
-    return text_edits(FileChange("", before, small), "utf-16")
-
-
-def _after_the_line_above(before: Document, edits: Sequence[Edit]) -> Iterator[Edit]:
-    """Neovim leaves its cursor in front of an insert, so new lines at column 0 would catch the next keystrokes."""
-    free_from = 0
-    for start, end, new in edits:
-        line = before.line_at(start)
-        if start == end == before.line_start(line) and line > 1 and (above := before.line_end(line - 1)) >= free_from:
-            ending = before.data[above:start]
-            if new.endswith(ending):
-                start, end, new = above, above, ending + new.removesuffix(ending)
-        free_from = end
-        yield Edit(start, end, new)
-
-
-def _clear_of_final_newline(before: Document, after: Document, edits: tuple[Edit, ...]) -> tuple[Edit, ...]:
-    """The same change, made before the final newline. Neovim adds or drops a line where an edit reaches past it.
-
-    It is not for VS Code, where an insert at the end of the last line would carry the cursor along.
-    """
-    if not edits or before.ends_open or after.ends_open or not before.data or not after.data:
-        return edits
-    old_end, new_end = before.line_end(before.line_count), after.line_end(after.line_count)
-    kept = list(edits)
-    while kept and kept[-1].end > old_end:
-        kept.pop()
-    while len(kept) < len(edits):
-        growth = sum(len(new) - (end - start) for start, end, new in kept)
-        start = min(edits[len(kept)].start, old_end, new_end - growth)
-        if not kept or kept[-1].end <= start:
-            return (*kept, Edit(start, old_end, after.data[start + growth : new_end]))
-        kept.pop()
-    return edits

@@ -60,6 +60,11 @@ class Buffer:
         self.declared_unsaved: bool | None = None
         """What a plugin, or a save, has said last."""
         self.disk_stamp: tuple[int, int] | None = None
+        self.opened_ns = time.time_ns()
+        self.is_served_elsewhere = False
+        """Whether another extension or server gives the editor this language's features."""
+        self.awaits_report = False
+        """Whether an edit that was given up may be in the buffer, unknown to the mirror."""
         self.weight = 0
         self.rebasing: Future[None] | None = None
 

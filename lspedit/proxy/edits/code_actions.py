@@ -16,7 +16,8 @@ from msgspec import Struct
 from lspedit.lsp import frames
 from lspedit.lsp.rpc import MALFORMED, Id, Json, RpcError, dig
 from lspedit.progress import Progress
-from lspedit.proxy.buffers.delivery import editor_edits
+from lspedit.proxy.buffers.delivery import Delivery
+from lspedit.proxy.buffers.editor_edits import editor_edits
 from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
@@ -41,6 +42,7 @@ _LIST, _RESOLVE = "textDocument/codeAction", "codeAction/resolve"
 _AUTOMATIC = 2
 _LISTS_KEPT = 64
 _TICKET = "lspedit.ticket"
+_RESOLVED_PROPERTIES = ("textDocument", "codeAction", "resolveSupport", "properties")
 _BLOCK_KIND = "refactor.rewrite"
 
 
@@ -53,7 +55,8 @@ class _Command(Struct, eq=False):
 class Commands:
     """Runs backends' commands, and takes the edits that backends ask for to the editor."""
 
-    def __init__(self, editor: Editor, mirror: Mirror, review: Review) -> None:
+    def __init__(self, editor: Editor, mirror: Mirror, review: Review, delivery: Delivery) -> None:
+        self.apply = delivery.apply_versioned
         self._editor = editor
         self._mirror = mirror
         self._review = review
@@ -76,10 +79,6 @@ class Commands:
         likely = [each for each in own if each.ended is None] or own[-1:]
         command = likely[0] if likely else _Command(self._review.stamper(self._mirror.moment(), backend), None)
         threading.Thread(target=self._apply_for, args=(backend, id_, params, command), daemon=True).start()
-
-    def apply(self, params: Json, progress: Progress) -> Json:
-        """Have the editor apply an approved edit."""
-        return self._editor.result(self._editor.ask("workspace/applyEdit", params), progress) or {"applied": False}
 
     def _possible(self) -> list[_Command]:
         since = time.monotonic() - _LATE_EDIT_SECONDS
@@ -125,6 +124,8 @@ class CodeActions:
 
     def offer(self, request: Request) -> list[Json]:
         uri = request.params["textDocument"]["uri"]
+        if (buffer := self._mirror.buffers.get(uri)) and buffer.is_served_elsewhere:
+            return []
         answers = self._answers(request, [backend for backend in self._backends.of(uri) if backend.offers(_LIST)])
         listed = [_Listed(action, uri, stamper) for stamper, actions in answers for action in actions]
         own = self._review.stamper(request.moment, None)
@@ -149,10 +150,23 @@ class CodeActions:
         if ticket is None:
             return action
         listed = self._resolved(ticket, request.progress)
+        if self._needs_editor_to_finish(listed):
+            edit = self._review.approved(listed.action["edit"], listed.stamper, listed.uri, "actions", request.progress)
+            return listed.action | {"edit": edit}
         listed.stamper.versioned(listed.action.get("edit") or {})
         return self._shown(listed, ticket)
 
     def execute(self, request: Request) -> Any:
+        try:
+            return self._execute(request)
+        except Refusal as refusal:
+            if not self._editor.says("plugin"):
+                raise
+            # Editors show a failed command with its error code.
+            self._editor.show(refusal.message)
+            return None
+
+    def _execute(self, request: Request) -> Any:
         name, arguments = request.params["command"], request.params.get("arguments")
         if name == ACTION_COMMAND:
             return self._carry_out(self._resolved(arguments, request.progress), request.progress)
@@ -199,7 +213,11 @@ class CodeActions:
 
     def _shown(self, listed: _Listed, ticket: list[int]) -> Json:
         action = listed.action
-        if not self._editor.can("workspace", "applyEdit"):
+        can_resolve = "edit" in (dig(self._editor.init_params, "capabilities", *_RESOLVED_PROPERTIES) or ())
+        if (needs_editor := self._needs_editor_to_finish(listed)) and can_resolve:
+            bare = {key: value for key, value in action.items() if key not in ("edit", "command")}
+            return bare | {"data": {_TICKET: ticket}}
+        if needs_editor or not self._editor.can("workspace", "applyEdit"):
             edit = {"edit": listed.stamper.versioned(action["edit"])} if action.get("edit") else {}
             return action | edit | {"data": {_TICKET: ticket}}
         command = _command_of(action)
@@ -210,6 +228,10 @@ class CodeActions:
             return action | own
         shown = {key: value for key, value in action.items() if key != "edit"}
         return shown | {"command": {"title": action["title"]} | own}
+
+    def _needs_editor_to_finish(self, listed: _Listed) -> bool:
+        """Without a plugin, an editor runs one of its own commands only if it gets the action as it is."""
+        return bool(listed.action.get("edit")) and _has_editors_command(listed) and not self._editor.says("plugin")
 
     def _resolved(self, ticket: list[int], progress: Progress) -> _Listed:
         number, index = ticket
@@ -239,6 +261,8 @@ class CodeActions:
         if backend and command and command["command"] in backend.commands:
             moment, about = (self._mirror.moment(), None) if edit else (moment, listed.uri)
             return self._commands.run(backend, _invocation(command), moment, about, progress)
+        if command and self._editor.says("plugin"):
+            self._editor.notify("lspedit/runEditorCommand", command)
         return None
 
 
@@ -247,11 +271,14 @@ def _command_of(action: Json) -> Json | None:
     return action if isinstance(action.get("command"), str) else action.get("command")
 
 
+def _has_editors_command(listed: _Listed) -> bool:
+    """One that its backend has not announced, such as one that opens a rename box."""
+    backend, command = listed.stamper.backend, _command_of(listed.action)
+    return bool(command and backend and command["command"] not in backend.commands)
+
+
 def _is_for_editor(listed: _Listed) -> bool:
-    """Whether an action is nothing but a command that its backend has not announced."""
-    action, backend, command = listed.action, listed.stamper.backend, _command_of(listed.action)
-    is_foreign = bool(command and backend and command["command"] not in backend.commands)
-    return is_foreign and not action.get("edit") and "data" not in action
+    return _has_editors_command(listed) and not listed.action.get("edit") and "data" not in listed.action
 
 
 def _invocation(command: Json) -> Json:

@@ -11,6 +11,7 @@ from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.backend import Backends
+from lspedit.proxy.relay.features import wanted_files
 from lspedit.proxy.relay.routing import Fanout
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.move.importers import with_importers
@@ -39,9 +40,14 @@ class FileOperations:
             return None
         about = files[0].get("oldUri") or files[0]["uri"]
         candidates = dict.fromkeys([*self._backends.of(about), *self._backends.all])
-        backends = [backend for backend in candidates if backend.offers(request.method)]
-        stampers = {backend: self._review.prepare(request.moment, backend, about) for backend in backends}
-        fanout = Fanout(backends, request.method, request.params | {"files": files})
+        wanted = {
+            backend: own
+            for backend in candidates
+            if backend.offers(request.method) and (own := wanted_files(request.method, files, backend.capabilities))
+        }
+        stampers = {backend: self._review.prepare(request.moment, backend, about) for backend in wanted}
+        asked = {each: each.ask(request.method, request.params | {"files": own}) for each, own in wanted.items()}
+        fanout = Fanout(list(wanted), request.method, None, asked)
         whole: Json = {}
         for backend, edit in fanout.answers(request.progress):
             if steps := _apart_from(whole, steps_of(edit)):
@@ -51,7 +57,8 @@ class FileOperations:
         if not is_seen_to and (steps := _apart_from(whole, self._python_imports(files, request))):
             whole["documentChanges"] = steps_of(whole) + steps
         stamper = self._review.stamper(request.moment, None)
-        return self._review.approved(whole, stamper, about, "move", request.progress) if whole else None
+        moves = [file | {"kind": "rename"} for file in files if "oldUri" in file]
+        return self._review.approved(whole, stamper, about, "move", request.progress, then=moves) if whole else None
 
     def _python_imports(self, files: list[Json], request: Request) -> list[Json]:
         """Python's servers leave these out, as ty does for a move to another package."""

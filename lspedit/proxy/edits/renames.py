@@ -2,6 +2,9 @@
 
 import contextlib
 import time
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from lspedit.arguments import Unresolved
 from lspedit.documents.search import files_containing
@@ -10,10 +13,13 @@ from lspedit.lsp.rpc import POLL_SECONDS, Json
 from lspedit.lsp.uris import canonical
 from lspedit.lsp.workspace_edit import steps_of, with_steps
 from lspedit.pipeline.call import Call
+from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import fill_rows
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
+from lspedit.proxy.edits.doubts import answer_to, for_preview, is_manual, place_of
 from lspedit.proxy.edits.editor_session import EditorSession
+from lspedit.proxy.edits.landings import Doubtful
 from lspedit.proxy.edits.review import Review
 from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.handlers import Request
@@ -21,15 +27,18 @@ from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.analysis import checked_change
 from lspedit.refactor.rename.renamer import complete_rename
-from lspedit.results import Refusal
+from lspedit.results import Place, Refusal
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document
 from lspedit.text.positions import Positions
 from lspedit.text.words import WORD
 
 _RENAME = "textDocument/rename"
-_PLACES_SHOWN = 8
-_ANSWERS: dict[str, Unresolved] = {"Rename those too": "rename", "Leave those": "leave"}
+
+
+class _Whole(NamedTuple):
+    edit: Json | None
+    doubtful: Doubtful | None = None
 
 
 class Renames:
@@ -46,11 +55,11 @@ class Renames:
         stamper = self._review.prepare(request.moment, backend, uri)
         absolute = canonical(uri)
         if (root := self._folders.project_of(absolute)) is None:
-            edit = self._server_edit(backend, request, stamper)
+            edit, doubtful = self._server_edit(backend, request, stamper), None
         else:
             with self._folders.workspace(root) as workspace, workspace.calling(request.progress) as call:
-                edit = self._whole_edit(call, call.root.resolve(absolute or uri), backend, request, stamper)
-        return edit and self._review.approved(edit, stamper, uri, "rename", request.progress)
+                edit, doubtful = self._whole_edit(call, call.root.resolve(absolute or uri), backend, request, stamper)
+        return edit and self._review.approved(edit, stamper, uri, "rename", request.progress, doubtful=doubtful)
 
     def _renamer(self, uri: str, request: Request) -> Backend:
         for backend in self._backends.of(uri):
@@ -70,7 +79,7 @@ class Renames:
         stamper.versioned(edit or {})
         return edit if steps_of(edit) else None
 
-    def _whole_edit(self, call: Call, path: str, backend: Backend, request: Request, stamper: Stamper) -> Json | None:
+    def _whole_edit(self, call: Call, path: str, backend: Backend, request: Request, stamper: Stamper) -> _Whole:
         """The server's edit, with what lspedit's own search for the old name adds to it or takes away."""
         session = EditorSession(backend, self._mirror, self._folders, call.root.path, request.progress)
         with contextlib.closing(session):
@@ -81,15 +90,18 @@ class Renames:
                 session.show({each: call.snapshot.document(each) for each in files_containing(call.snapshot, name)})
             session.await_ready()
             if (edit := self._server_edit(backend, request, stamper)) is None:
-                return None
-            change = self._completed(call, session, path, offset, request, edit) if document is not EMPTY else None
+                return _Whole(None)
+            complete = partial(
+                complete_rename, call, session, path, offset, request.params["newName"], server_edit=edit
+            )
+            change, preview = self._completed(call, complete) if document is not EMPTY else (None, None)
             self._require_no_new_use(name, stamper)
-            if change is None or change.outcome() == checked_change(call, session, edit).outcome():
-                return edit
-            # The new steps carry no annotations, so the editor will not ask what the server wants confirmed.
+            if not preview and (change is None or change.outcome() == checked_change(call, session, edit).outcome()):
+                return _Whole(edit)
+            # The new steps carry none of its annotations, so the editor will not ask what the server wants confirmed.
             self._review.consent(read_confirmations(edit), request.progress)
             # Only an edit that moves no file is ever completed.
-            return with_steps(edit, self._review.steps_for(call.root.path, change))
+            return preview or _Whole(with_steps(edit, self._review.steps_for(call.root.path, change or Change())))
 
     def _text_of(self, call: Call, path: str) -> Document:
         """Empty where lspedit does not read the file, which the review then asks about."""
@@ -97,32 +109,28 @@ class Renames:
             return call.snapshot.document(path) or EMPTY
         return EMPTY
 
-    def _completed(
-        self, call: Call, session: EditorSession, path: str, offset: int, request: Request, edit: Json
-    ) -> Change | None:
-        """None if the user takes the server's edit as it is."""
-        answers = dict(_ANSWERS)
-        unresolved: Unresolved = None
-        while True:
-            try:
-                proposal = complete_rename(call, session, path, offset, request.params["newName"], unresolved, edit)
-            except Refusal as refusal:
-                if refusal.result.problems and not refusal.result.unresolved:
-                    # Any answer gets the proposal, whose problems are then put to the user.
-                    unresolved = "leave"
-                    continue
-                if not (refusal.result.unresolved and answers):
-                    self._review.consent([refusal.message], request.progress)
-                    return None
-                fill_rows(call, refusal.result)
-                question = _question(refusal, is_second=unresolved is not None)
-                if (picked := self._editor.choice(question, list(answers), request.progress)) is None:
-                    raise Refusal("incomplete", f"Nothing was renamed. {question}") from None
-                unresolved = answers.pop(picked)
-            else:
-                errors = (f"New error at {each.path}:{each.line}: {each.message}" for each in proposal.problems or ())
-                self._review.consent([*(each.message for each in proposal.refusals), *errors], request.progress)
-                return proposal.change
+    def _completed(self, call: Call, complete: Callable[[Unresolved], Proposal]) -> tuple[Change | None, _Whole | None]:
+        """The change, or else an edit for the editor's preview. Neither if the user takes the server's as it is."""
+        rows: list[Place] = []
+        try:
+            proposal = complete(None)
+        except Refusal as refusal:
+            if not (refusal.result.unresolved or refusal.result.problems):
+                self._review.consent([refusal.message], call.progress)
+                return None, None
+            fill_rows(call, refusal.result)
+            rows = refusal.result.unresolved or []
+            is_asked = rows and not self._editor.says("previewsDoubts")
+            # Any answer gets the proposal, whose problems are then put to the user.
+            proposal = complete(answer_to(self._editor, call.root.path, rows, call.progress) if is_asked else "leave")
+        if not (rows and self._editor.says("previewsDoubts")):
+            self._review.consent(_concerns(proposal), call.progress)
+            return proposal.change, None
+        widest = complete([place_of(each) for each in rows if not is_manual(each)])
+        # An error that a tick mends is none to ask about.
+        errors = [each for each in _concerns(proposal) if each in _concerns(widest)]
+        self._review.consent(list(dict.fromkeys([*(each.message for each in widest.refusals), *errors])), call.progress)
+        return None, _Whole(*for_preview(self._folders, call.root.path, proposal.change, widest.change, rows))
 
     def _require_no_new_use(self, name: bytes, stamper: Stamper) -> None:
         """Typing in a file that the edit leaves alone matters only if that file now holds the name."""
@@ -138,12 +146,6 @@ def _word_at(document: Document, offset: int) -> bytes:
     return next((word[0] for word in words if word.start() <= offset <= word.end()), b"\0")
 
 
-def _question(refusal: Refusal, is_second: bool) -> str:
-    places = refusal.result.unresolved or []
-    rows = [
-        f"{each.path}:{each.line}: {(each.text or '').strip()[:100]} ({each.reason})" for each in places[:_PLACES_SHOWN]
-    ]
-    if len(places) > _PLACES_SHOWN:
-        rows.append(f"and {len(places) - _PLACES_SHOWN} more")
-    lead = "Not all of these can be renamed safely:" if is_second else "The rename does not reach these possible uses:"
-    return "\n".join([lead, *rows])
+def _concerns(proposal: Proposal) -> list[str]:
+    errors = (f"New error at {each.path}:{each.line}: {each.message}" for each in proposal.problems or ())
+    return [*(each.message for each in proposal.refusals), *errors]

@@ -1,17 +1,9 @@
-"""Every edit on its way to the editor passes here: versions refuse it, and the other guards ask the user.
-
-The editor applies the edit itself, so it enters the history only once it is seen to have landed.
-"""
+"""Every edit on its way to the editor passes here: versions refuse it, and the other guards ask the user."""
 
 import contextlib
 import os
-import queue
-import threading
-import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from lspedit.documents.attachment import fingerprint
 from lspedit.documents.root import Root
 from lspedit.documents.search import listing
 from lspedit.lsp.rpc import Json
@@ -20,11 +12,11 @@ from lspedit.lsp.workspace_edit import steps_of, to_change, uris_in
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.check import check
 from lspedit.pipeline.proposal import Proposal
-from lspedit.pipeline.record import record
 from lspedit.progress import Progress
-from lspedit.proxy.buffers.delivery import editor_edits, passes_through
-from lspedit.proxy.buffers.mirror import Mirror, Moment, Update
+from lspedit.proxy.buffers.editor_edits import editor_edits
+from lspedit.proxy.buffers.mirror import Mirror, Moment
 from lspedit.proxy.editor import Editor
+from lspedit.proxy.edits.landings import Doubtful, Landings
 from lspedit.proxy.edits.stamping import Stamper
 from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.relay.watched_files import catch_up
@@ -36,9 +28,6 @@ from lspedit.text.document import EMPTY
 _CONCERNS_SHOWN = 5
 # The edit itself makes no sense, which no answer from the user could mend.
 _UNUSABLE = ("incomplete", "overlap")
-# Long enough for a look at a refactor's preview.
-_WATCH_SECONDS = 120
-_FIRST_LOOK_SECONDS = 0.05
 
 
 class Review:
@@ -59,12 +48,25 @@ class Review:
         return self.stamper(moment, backend)
 
     def approved(
-        self, edit: Json, stamper: Stamper, about: str | None, operation: str, progress: Progress, asks: bool = True
+        self,
+        edit: Json,
+        stamper: Stamper,
+        about: str | None,
+        operation: str,
+        progress: Progress,
+        *,
+        asks: bool = True,
+        then: Sequence[Json] = (),
+        doubtful: Doubtful | None = None,
     ) -> Json:
-        """The edit with its versions, checked again after any question. `about` is the document of the request."""
+        """The edit with its versions, checked again after any question.
+
+        `about` is the document of the request, and `then` are the moves that the editor makes after the edit.
+        """
         stamper.versioned(edit)
         concerns: list[str] = []
         changes = {}
+        later = self._by_root(list(then), about, [])
         for root, steps in self._by_root(steps_of(edit), about, concerns).items():
             try:
                 with self._folders.workspace(root) as workspace, workspace.calling(progress) as call:
@@ -73,6 +75,11 @@ class Review:
                         # A person's editor works on the text that it shows, and never on an old copy.
                         checked = check(call, Proposal(changes[root]), allow=["overwrite"])
                         concerns += (each.message for each in checked.refusals)
+                    if root in later:
+                        # An entry without the move would be undone by half, so rather there is none.
+                        del changes[root]
+                        with contextlib.suppress(Refusal):
+                            changes[root] = self.change_of(call, steps + later[root])
             except Refusal as refusal:
                 if refusal.code in _UNUSABLE:
                     raise
@@ -80,7 +87,7 @@ class Review:
         self.consent(concerns, progress)
         versioned = stamper.versioned(edit)
         for root, change in changes.items():
-            self._landings.expect(root, change, operation)
+            self._landings.expect(root, change, operation, doubtful or {})
         moves = (step for step in steps_of(edit) if step.get("kind") == "rename")
         self.moves_under_way = {(canonical(step["oldUri"]), canonical(step["newUri"])) for step in moves}
         return versioned
@@ -135,58 +142,3 @@ class Review:
             if call.snapshot.where(path) == "buffer" and not self._mirror.held(call.root.absolute(path)):
                 raise Refusal("conflict", f"{path} is unsaved in another editor, whose text this edit does not see.")
         return change
-
-
-class _Expected(NamedTuple):
-    root: str
-    change: Change
-    operation: str
-
-
-class Landings:
-    def __init__(self, mirror: Mirror, folders: Folders) -> None:
-        self._mirror = mirror
-        self._folders = folders
-        self._watched: dict[str, _Expected] = {}
-
-    def expect(self, root: str, change: Change, operation: str) -> None:
-        """Call before the editor gets the edit. An earlier edit that it has not applied by now never will be."""
-        if change.files:
-            expected = self._watched[root] = _Expected(root, change, operation)
-            watching = contextlib.ExitStack()
-            updates = watching.enter_context(self._mirror.watch())
-            threading.Thread(target=self._follow, args=(expected, updates, watching), daemon=True).start()
-
-    def _follow(self, expected: _Expected, updates: queue.SimpleQueue[Update], watching: contextlib.ExitStack) -> None:
-        with watching, contextlib.suppress(Refusal):
-            if self._lands(expected, updates):
-                with self._folders.workspace(expected.root) as workspace, workspace.calling() as call:
-                    record(call, expected.change, expected.operation)
-        if self._watched.get(expected.root) is expected:
-            self._watched.pop(expected.root, None)
-
-    def _lands(self, expected: _Expected, updates: queue.SimpleQueue[Update]) -> bool:
-        outcome = expected.change.outcome().items()
-        unproven = {os.path.join(expected.root, path): after and fingerprint(after) for path, after in outcome}
-        latest = {buffer: buffer.current for buffer in list(self._mirror.buffers.values())}
-        started, pause = time.monotonic(), _FIRST_LOOK_SECONDS
-        while unproven and time.monotonic() < started + _WATCH_SECONDS:
-            try:
-                update = updates.get(timeout=pause)
-            except queue.Empty:
-                # An editor may write a file that it has not opened, or save and close one without a word.
-                unproven = {path: wanted for path, wanted in unproven.items() if self._on_disk(path) != wanted}
-                pause = min(2 * pause, 2)
-                if self._watched.get(expected.root) is not expected:
-                    break
-                continue
-            path = update.buffer.path or ""
-            if (wanted := unproven.get(path)) and update.version:
-                if passes_through(update, latest.get(update.buffer), wanted):
-                    del unproven[path]
-                latest[update.buffer] = update.version
-        return not unproven
-
-    def _on_disk(self, path: str) -> bytes | None:
-        document = self._folders.on_disk(path)
-        return fingerprint(document) if document else None

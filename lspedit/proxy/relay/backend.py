@@ -225,6 +225,10 @@ class Backends:
             return self.all
         return self._by_uri[uri] if uri in self._by_uri else self._serving(uri, "")
 
+    def serving(self, method: str) -> list[str]:
+        """The open documents that some backend offers this for."""
+        return [uri for uri, backends in list(self._by_uri.items()) if any(each.offers(method) for each in backends)]
+
     def attach(self, uri: str, language_id: str) -> list[Backend]:
         serving = self._by_uri[uri] = self._serving(uri, language_id)
         return serving

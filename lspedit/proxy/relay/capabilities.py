@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
+from lsprotocol.types import CodeActionKind
+
 from lspedit.lsp.catalog import ServerSpec, merged
 from lspedit.lsp.codes import SYNC_INCREMENTAL
 from lspedit.lsp.rpc import Json, dig
@@ -35,7 +37,7 @@ _OWN: Json = {
     "documentSymbolProvider": True,
     "foldingRangeProvider": True,
     "selectionRangeProvider": True,
-    "codeActionProvider": True,
+    "codeActionProvider": {"resolveProvider": True},
     "executeCommandProvider": {"commands": [ACTION_COMMAND, BACKEND_COMMAND]},
 }
 
@@ -53,7 +55,9 @@ _ANY_BACKEND: Json = {
     "diagnosticProvider": {"interFileDependencies": True, "workspaceDiagnostics": False},
     "semanticTokensProvider": {"legend": COMMON_LEGEND, "full": True, "range": True},
     "renameProvider": {"prepareProvider": True},
-    **dict.fromkeys(("codeActionProvider", "codeLensProvider", "documentLinkProvider"), _RESOLVES),
+    # VS Code offers Organize Imports only to a server that names its kind.
+    "codeActionProvider": {"codeActionKinds": [kind.value for kind in CodeActionKind if kind.value], **_RESOLVES},
+    **dict.fromkeys(("codeLensProvider", "documentLinkProvider"), _RESOLVES),
     **dict.fromkeys(("inlayHintProvider", "workspaceSymbolProvider"), _RESOLVES),
     "workspace": {"fileOperations": dict.fromkeys(("willRename", "didRename", "didCreate", "didDelete"), _ANY_FILE)},
 }
@@ -101,8 +105,10 @@ def init_params_for(spec: ServerSpec, editor: Editor, folders: Json) -> Json:
     for name, switch in (("fileOperations", "dynamicRegistration"), ("workspaceEdit", "snippetEditSupport")):
         if dig(capabilities, "workspace", name, switch):
             changed = merged(changed, {"workspace": {name: {switch: False}}})
+    if dig(capabilities, "experimental", "snippetTextEdit"):
+        changed["experimental"] = {"snippetTextEdit": False}
     if spec.readiness.quiescent:
-        changed["experimental"] = {"serverStatusNotification": True}
+        changed = merged(changed, {"experimental": {"serverStatusNotification": True}})
     options = params.get("initializationOptions")
     if isinstance(options, dict):
         options = {key: value for key, value in options.items() if key != "lspedit"}

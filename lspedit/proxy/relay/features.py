@@ -1,11 +1,15 @@
 """LSP's language features: which capability offers each, how several answers combine, and what a backend offers."""
 
+import os
 from collections.abc import Collection, Iterable
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from lspedit.lsp.catalog import merged
 from lspedit.lsp.codes import SYNC_INCREMENTAL
 from lspedit.lsp.rpc import Json, dig
+from lspedit.lsp.uris import path_of
+from lspedit.settings.globs import choices
 
 Combination = Literal["all", "any", "first"]
 """Merge all the answers; take the first that is not empty; or ask only the first backend that offers the feature."""
@@ -107,6 +111,22 @@ def is_triggered(method: str, params: Json, capabilities: Json) -> bool:
     if not character or dig(params, "context", "isRetrigger"):
         return True
     return character in (dig(options, "triggerCharacters") or ())
+
+
+def wanted_files(method: str, files: list[Json], capabilities: Json) -> list[Json]:
+    """Those of a file operation that pass a backend's filters."""
+
+    def passes(file: Json, pattern: Json) -> bool:
+        paths = [path_of(file[key]) or "" for key in ("oldUri", "newUri", "uri") if key in file]
+        kind = next(("folder" if os.path.isdir(each) else "file" for each in paths if os.path.exists(each)), None)
+        is_exact = not dig(pattern, "options", "ignoreCase")
+        return (kind is None or pattern.get("matches") in (None, kind)) and any(
+            PurePath(paths[0]).full_match(glob, case_sensitive=is_exact) for glob in choices(pattern["glob"])
+        )
+
+    if (filters := dig(capabilities, *FEATURES[method].capability, "filters")) is None:
+        return files
+    return [file for file in files if any(passes(file, each["pattern"]) for each in filters)]
 
 
 class Offers:

@@ -1,6 +1,7 @@
 """The editor's notifications: taken into the mirror, and passed on to the backends that they concern."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NotRequired, TypedDict
 
 import msgspec
@@ -8,12 +9,16 @@ from msgspec import Struct
 
 from lspedit.lsp import frames
 from lspedit.lsp.rpc import Json
+from lspedit.lsp.uris import canonical
 from lspedit.proxy.buffers.mirror import Buffer, Mirror
 from lspedit.proxy.relay import watched_files
 from lspedit.proxy.relay.backend import Backends
+from lspedit.proxy.relay.features import wanted_files
 from lspedit.proxy.relay.upstream import Upstream
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.text.positions import Range
+
+_FILE_OPERATIONS = [f"workspace/did{event}Files" for event in ("Create", "Rename", "Delete")]
 
 
 class ContentChange(TypedDict):
@@ -74,7 +79,8 @@ class Notifications:
             "textDocument/didSave": self._did_save,
             "textDocument/didClose": self._did_close,
         }
-        self._others: dict[str, Callable[[Json], None]] = {
+        self.others: dict[str, Callable[[Json], None]] = {
+            **{method: partial(self._did_operate_on_files, method) for method in _FILE_OPERATIONS},
             "lspedit/didChangeState": self._did_change_state,
             "workspace/didChangeConfiguration": self._did_change_configuration,
             "workspace/didChangeWorkspaceFolders": self._did_change_folders,
@@ -86,7 +92,7 @@ class Notifications:
         method = message.method or ""
         if about_document := self._about_documents.get(method):
             about_document(message, body)
-        elif other := self._others.get(method):
+        elif other := self.others.get(method):
             other(frames.decode(body).get("params") or {})
         else:
             for backend in self._backends.of(message.uri):
@@ -99,6 +105,7 @@ class Notifications:
         if earlier := self._mirror.buffers.get(item.uri):
             self._close(earlier, None)
         buffer = self._mirror.open(item.uri, item.language_id, item.version or 0, item.text)
+        self._upstream.release_diagnostics(item.uri)
         self._attach(buffer, body)
 
     def _attach(self, buffer: Buffer, body: bytes | None) -> None:
@@ -137,6 +144,16 @@ class Notifications:
     def _did_change_state(self, params: Json) -> None:
         if buffer := self._mirror.buffers.get(params["uri"]):
             self._mirror.declare(buffer, bool(params["unsaved"]))
+            if buffer.is_served_elsewhere != bool(params.get("servedElsewhere")):
+                buffer.is_served_elsewhere = not buffer.is_served_elsewhere
+                self._upstream.withhold_diagnostics(buffer.uri, buffer.is_served_elsewhere)
+
+    def _did_operate_on_files(self, method: str, params: Json) -> None:
+        for path in filter(None, (canonical(uri) for file in params["files"] for uri in file.values())):
+            self._folders.note_save(path)
+        for backend in self._backends.all:
+            if backend.offers(method) and (files := wanted_files(method, params["files"], backend.capabilities)):
+                backend.pass_on(method, frames.notification(method, params | {"files": files}))
 
     def _did_change_configuration(self, params: Json) -> None:
         self._backends.settings = params

@@ -25,6 +25,8 @@ _GRACE_SECONDS = 1.5
 _LAGGING_SECONDS = 0.05
 _PULL = "textDocument/diagnostic"
 _TRIGGERED = ("textDocument/completion", "textDocument/signatureHelp", "textDocument/onTypeFormatting")
+# What would show twice beside another server. An editor takes a rename or a formatting from one provider only.
+_SHOWN = {method for method in FEATURES if not method.lower().endswith(("rename", "formatting"))}
 _OWNER = "lspedit.owner"
 
 
@@ -134,6 +136,9 @@ class Router:
         handlers.by_method |= dict.fromkeys(RESOLVED_BY.values(), self._resolve)
 
     def route(self, id_: Id, method: str, body: bytes, uri: str | None) -> None:
+        if (buffer := self._mirror.buffers.get(uri or "")) and buffer.is_served_elsewhere and method in _SHOWN:
+            self._editor.send(frames.response(id_, {"kind": "full", "items": []} if method == _PULL else None))
+            return
         asked = [backend for backend in self._backends.of(uri) if backend.offers(method)]
         if method in _TRIGGERED:
             params = frames.decode(body).get("params") or {}
@@ -186,7 +191,8 @@ class Router:
         if method == "textDocument/prepareRename":
             can_rename = any(backend.offers("textDocument/rename") for backend in self._backends.of(uri))
             return {"defaultBehavior": True} if can_rename else None
-        return None
+        # Helix takes no null for this.
+        return [] if method == "textDocument/documentColor" else None
 
     def _resolve(self, request: Request) -> Json:
         key, item = _unmarked(request.params)

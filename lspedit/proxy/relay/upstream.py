@@ -44,6 +44,19 @@ class Upstream:
         self._tokens: dict[tuple[Backend, Id], Id] = {}
         """The editor's name for each progress token that a backend has made."""
         self._asked: dict[tuple[Backend, Id], Id] = {}
+        self._withheld: set[str] = set()
+
+    def release_diagnostics(self, uri: str) -> None:
+        if self._withheld:
+            self._withheld.discard(_respelled(uri))
+
+    def withhold_diagnostics(self, uri: str, is_withheld: bool) -> None:
+        with self._lock:
+            key = _respelled(uri)
+            (self._withheld.add if is_withheld else self._withheld.discard)(key)
+            found = [] if is_withheld else [each for own in self._diagnostics.get(key, {}).values() for each in own]
+            self._editor.notify(_PUBLISH, {"uri": uri, "diagnostics": found})
+        self._editor.refresh("diagnostics")
 
     def on_ready(self, backend: Backend) -> None:
         self._editor.initialized.wait(_INITIALIZED_SECONDS)
@@ -145,8 +158,7 @@ class Upstream:
     def _publish(self, backend: Backend, body: bytes) -> None:
         """A publication replaces all of a document's diagnostics, so it has to repeat those of other backends."""
         published = frames.decoded_by(_decode_publication, body).params
-        # Servers escape a path in different ways.
-        uri = uri_of(path) if (path := path_of(published.uri)) else published.uri
+        uri = _respelled(published.uri)
         with self._lock:
             by_backend = self._diagnostics.pop(uri, {}) | {backend: published.diagnostics}
             if by_backend := {each: found for each, found in by_backend.items() if found}:
@@ -155,7 +167,13 @@ class Upstream:
                 message = frames.decode(body)
                 message["params"]["diagnostics"] = [each for found in by_backend.values() for each in found]
                 body = frames.encode(message)
-            self._editor.send(body)
+            if uri not in self._withheld:
+                self._editor.send(body)
+
+
+def _respelled(uri: str) -> str:
+    """Servers escape a path in different ways."""
+    return uri_of(path) if (path := path_of(uri)) else uri
 
 
 class Registrations:

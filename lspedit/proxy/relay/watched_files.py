@@ -13,6 +13,7 @@ from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
 from lspedit.lsp.listing import changed_paths
 from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
+from lspedit.proxy.editor import Editor
 from lspedit.proxy.relay.backend import Backend, Notified
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
@@ -33,19 +34,21 @@ def changed_ns(path: str) -> int | None:
         return None
 
 
-def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> None:
-    """Tell a backend of all that it has missed around a document, or else in its workspace folders."""
+def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> bool:
+    """Tell a backend of all that it has missed around a document, or else in its folders. False if that is nothing."""
+    has_news = False
     own_root = backend.has_own_folders and canonical(backend.init_params["rootUri"] or "")
     roots = [folders.project_of(canonical(uri))] if uri else [own_root] if own_root else folders.roots
     for root in filter(None, roots):
         with contextlib.suppress(Refusal):
             files = listing(Snapshot(Root(root), folders.configuration(root), state_folder()))
             if files is not (known := backend.listings.get(root, {})):
-                tell(backend, folders, (os.path.join(root, path) for path in changed_paths(known, files)))
+                has_news |= tell(backend, folders, (os.path.join(root, path) for path in changed_paths(known, files)))
                 backend.listings[root] = files
+    return has_news
 
 
-def tell(backend: Backend, folders: Folders, paths: Iterable[str]) -> None:
+def tell(backend: Backend, folders: Folders, paths: Iterable[str]) -> bool:
     """Of these files, those that have changed since the backend last heard of them."""
     with _lock:
         changes = {path: changed for path in paths if _is_unannounced(backend, path, changed := changed_ns(path))}
@@ -62,6 +65,7 @@ def tell(backend: Backend, folders: Folders, paths: Iterable[str]) -> None:
                 backend.notified.pop(path, None)
             else:
                 backend.notified[path] = Notified(now, changed)
+    return bool(events)
 
 
 def pass_on(backends: Iterable[Backend], params: Json) -> None:
@@ -78,7 +82,7 @@ def has_missed(backend: Backend, path: str, asked_ns: int) -> bool:
     return changed > backend.started_ns and not (last and changed <= last.up_to_ns and last.at_ns <= asked_ns)
 
 
-def watch_for_editor(running: Callable[[], list[Backend]], folders: Folders) -> None:
+def watch_for_editor(editor: Editor, running: Callable[[], list[Backend]], folders: Folders) -> None:
     """Stand in for an editor that does not watch files, for as long as the process lives."""
     cost = 0.0
     while True:
@@ -86,8 +90,8 @@ def watch_for_editor(running: Callable[[], list[Backend]], folders: Folders) -> 
         started = time.thread_time()
         # The home folder is too large to watch unasked.
         for backend in running() if os.path.realpath(os.path.expanduser("~")) not in folders.roots else ():
-            if backend.offered:
-                catch_up(backend, folders)
+            if backend.offered and catch_up(backend, folders):
+                editor.refresh("diagnostics")
         cost = time.thread_time() - started
 
 

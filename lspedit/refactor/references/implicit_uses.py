@@ -18,6 +18,7 @@ from lspedit.syntax.names.rules import Rules, begins, found
 from lspedit.text.document import Document, readable
 
 _ON_SELF = re.compile(rb"attr\(\s*(self|cls)\s*,\s*\w*$")
+_AS_KEY = re.compile(rb"(\w\[|\.(get|pop)\()f?$")
 _LEAD_BYTES = 24
 _SIGN_OF_BUILDING = re.compile(rb"[{%+]|ith\(|fix|FIX")
 _HOLE = re.compile(r"\$?\{[^{}]*\}|%s|%\(\w+\)s")
@@ -252,7 +253,8 @@ def _may_be_looked_up(symbol: Symbol, path: str, name: BuiltName) -> bool:
     is_local = scope is not None and not line.lstrip().startswith("return ")
     nearby = text_of(scope) if is_local else document.text
     if "_" in "".join(name.parts):
-        return found(marks, nearby)
+        # The dictionary that it is a key of may be a namespace, handed in from elsewhere in the file.
+        return found(marks, nearby) or bool(_AS_KEY.search(document.data, max(name.offset - 12, 0), name.offset - 1))
     # Without an underscore it is as likely to be a word, such as a plural, so it must be seen to reach the lookup.
     variable = re.match(r"\s*(?:\w+ )?(\w+)\s*=", line)
     is_direct = found(marks, line) or any(found(marks, text_of(callee)) for callee in ancestry.callees())

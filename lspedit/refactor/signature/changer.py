@@ -28,6 +28,7 @@ from lspedit.refactor.rename.renamer import propose_rename
 from lspedit.refactor.signature.arguments import Rearrangement, Unwritable
 from lspedit.refactor.signature.layout import Entry, items_of, relisted
 from lspedit.refactor.signature.parameters import Parameter, Reshaping, check_names, framed, list_in, parameters_in
+from lspedit.refactor.unresolved import MANUAL
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.ancestry import text_of
@@ -49,6 +50,9 @@ def propose_signature(call: Call, arguments: Signature) -> Proposal:
     drafting = replace(call, snapshot=call.snapshot.after(renaming))
     target = find_target(drafting, Callers(path=arguments.path, at=at))
     reshaping, listed = _reshaping(drafting, target, arguments)
+    if lacking := _lacking_values(reshaping, arguments):
+        advice = "Give it a default or an entry in `values`, or its old name in `renamed`."
+        raise Refusal("invalid", f"`{lacking[0]}` is new, and the calls have nothing to pass for it. {advice}")
     with analysis_for(drafting, target.occurrence.path) as (analysis, absence):
         if absence:
             raise Refusal("no_server", f"{absence.message} Without one, the calls cannot be found.")
@@ -69,6 +73,16 @@ def propose_signature(call: Call, arguments: Signature) -> Proposal:
     counts = f"{changer.definitions} definition(s) and {changer.calls} call(s) in {len(proposal.change.files)} file(s)"
     proposal.notes.append(f"The new parameters of `{target.name}` changed {counts}.")
     return proposal
+
+
+def values_needed(call: Call, arguments: Signature) -> list[str]:
+    """The new parameters for which the calls have nothing to pass."""
+    target = find_target(call, Callers(path=arguments.path, at=_function_at(call, arguments)))
+    return _lacking_values(_reshaping(call, target, arguments)[0], arguments)
+
+
+def _lacking_values(reshaping: Reshaping, arguments: Signature) -> list[str]:
+    return [each.name for each in reshaping.added if each.is_required and each.name not in arguments.values]
 
 
 def _function_at(call: Call, arguments: Signature) -> str:
@@ -100,7 +114,7 @@ def _renamed(call: Call, arguments: Signature, at: str) -> tuple[Change, list[Re
             raise Refusal("invalid", f"`renamed` has `{old}`, which is no parameter of {at}. Correct it.")
         asked = proposal = propose_rename(drafting, step)
         rows = {f"{row.path}:{row.line}": row for row in asked.unresolved or ()}
-        manual = {place for place, row in rows.items() if "edit it yourself" in (row.reason or "")}
+        manual = {place for place, row in rows.items() if MANUAL in (row.reason or "")}
         if chosen := _among(arguments.unresolved, [place for place in rows if place not in manual]):
             proposal = propose_rename(drafting, replace(step, unresolved=chosen))
         if proposal.refusals:
@@ -146,9 +160,6 @@ def _reshaping(call: Call, target: Target, arguments: Signature) -> tuple[Reshap
             or re.search("keyword|splat|spread|variadic", items[0].type)
         ):
             raise Refusal("invalid", f"The value for `{name}` is not one expression. Correct it.")
-    if lacking := [each.name for each in reshaping.added if each.is_required and each.name not in arguments.values]:
-        advice = "Give it a default or an entry in `values`, or its old name in `renamed`."
-        raise Refusal("invalid", f"`{lacking[0]}` is new, and the calls have nothing to pass for it. {advice}")
     return reshaping, given
 
 

@@ -11,7 +11,7 @@ import msgpack
 from editors.drivers.waiting import PATIENCE, until
 from support.tools import require
 
-PLUGIN = Path(__file__).parents[3] / "editors" / "nvim"
+PLUGIN = Path(__file__).parents[3]
 
 STOCK = """
 vim.lsp.config('lspedit', { cmd = { 'lspedit', 'serve' }, root_markers = { '.git' } })
@@ -30,6 +30,8 @@ vim.ui.select = function(items, options, on_choice)
     on_choice(items[index], index)
   end
 end
+_G.inputs = {}
+vim.ui.input = function(_, on_confirm) on_confirm(table.remove(_G.inputs, 1)) end
 """
 
 
@@ -164,6 +166,58 @@ class Neovim:
 
     def agree_to_undo(self):
         self.choose("Undo")
+
+    def agree(self, verb):
+        self.choose(verb)
+
+    def marked(self):
+        """The number of marked lines, and their authors."""
+        marks = self.lua("return vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true })")
+        own = [(row, details) for _, row, _, details in marks if details.get("line_hl_group") == "LspeditEdit"]
+        return sum(each["end_row"] - row + 1 for row, each in own), {each["virt_text"][0][0] for _, each in own}
+
+    def status_line(self):
+        return self.lua("return vim.api.nvim_eval_statusline(vim.o.statusline, { maxwidth = 200 }).str")
+
+    def keep_edit(self, line):
+        self.go_to(line, 1)
+        self.command("LspeditKeep")
+
+    def take_back_edit(self, line):
+        self.go_to(line, 1)
+        self.command("LspeditTakeBack")
+
+    def take_back_all(self, author):
+        self.command(f"LspeditTakeBack {author}")
+
+    def restore_lost(self, path):
+        self.command(f"LspeditVersions {path}")
+        until(lambda: "has the lost lines" in self.eval("getline('.')"))
+        self.press("r")
+
+    def restore_found(self, words):
+        self.command(f"LspeditSearch {words}")
+        until(lambda: self.eval("bufname()"), "lspedit://versions")
+        self.press("r")
+
+    def doubts(self):
+        until(lambda: self.eval("&buftype"), "quickfix")
+        return self.text().splitlines()
+
+    def tick_and_rename(self, words):
+        self.go_to(next(number for number, row in enumerate(self.doubts(), 1) if words in row), 1)
+        self.press("xR")
+
+    def move(self, dest):
+        self.command(f"LspeditMove {dest}")
+
+    def change_signature(self, *inputs):
+        self.lua("_G.inputs = ...", inputs)
+        self.command("LspeditSignature")
+
+    def history_row(self, change):
+        self._go_to_change(change)
+        return self.eval("getline('.')")
 
 
 @contextlib.contextmanager

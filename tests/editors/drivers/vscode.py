@@ -80,7 +80,7 @@ def _serving(home, extensions, trusted):
 
 
 @contextlib.contextmanager
-def open_window(project, home, extensions, trusted=True, settings=None):
+def open_window(project, home, extensions, trusted=True, settings=None, subfolder=""):
     user = home / "data" / "User"
     user.mkdir(parents=True)
     (user / "settings.json").write_text(json.dumps(SETTINGS | (settings or {})))
@@ -89,7 +89,7 @@ def open_window(project, home, extensions, trusted=True, settings=None):
         browser = playwright.chromium.launch(executable_path=require("chromium"), args=CHROMIUM)
         page = browser.new_page(viewport={"width": 1200, "height": 680})
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(f"{address}/?folder={quote(str(project.root))}")
+        page.goto(f"{address}/?folder={quote(str(project.root / subfolder))}")
         yield VSCode(project, page)
 
 
@@ -217,6 +217,70 @@ class VSCode:
 
     def agree_to_undo(self):
         self.apply_preview()
+
+    def agree(self, _verb):
+        self.apply_preview()
+
+    def marked(self):
+        """The number of marked lines, and their authors."""
+        count = """elements => elements.filter(each => getComputedStyle(each).borderLeftWidth == "2px").length"""
+        lines = self.page.locator('.editor-instance .view-overlays [class*="TextEditorDecorationType"]')
+        authors = self.page.locator(".codelens-decoration a:has(.codicon-sparkle)").all_inner_texts()
+        return lines.evaluate_all(count), {each.strip() for each in authors}
+
+    def status_line(self):
+        return self.page.locator(".statusbar").inner_text()
+
+    def _click_lens(self, title):
+        self.page.locator(".codelens-decoration a", has_text=title).first.click()
+
+    def keep_edit(self, _line):
+        self._click_lens("Keep")
+
+    def take_back_edit(self, _line):
+        self._click_lens("Take Back")
+
+    def take_back_all(self, author):
+        self.command("lspedit: Review Agents' Edits")
+        self.pick(f"Take back all by {author}")
+
+    def restore_lost(self, _path):
+        self.page.locator(".notification-list-item .monaco-button", has_text="Restore").click()
+
+    def _enter(self, text, prompt):
+        self.page.locator(".quick-input-message", has_text=prompt).wait_for()
+        self.page.locator(".quick-input-box input").fill(text)
+        self.press("Enter")
+
+    def restore_found(self, words):
+        self.command("lspedit: Search Lost Text")
+        self._enter(words, "lost text")
+        self.pick("lines")
+        self.pick("Restore")
+
+    def _preview_rows(self):
+        return self.page.locator(".bulk-edit-panel .monaco-list-row:has(.textedit)")
+
+    def doubts(self):
+        self._preview_rows().first.wait_for()
+        return self._preview_rows().filter(has=self.page.locator("input:not(:checked)")).all_inner_texts()
+
+    def tick_and_rename(self, words):
+        self._preview_rows().filter(has_text=words).locator("input").check()
+        self.page.locator(".bulk-edit-panel .monaco-button", has_text="Apply").click()
+
+    def move(self, dest):
+        self.command("lspedit: Move")
+        self._enter(dest, "to the file")
+
+    def change_signature(self, parameters, *values):
+        self.command("lspedit: Change Signature")
+        self._enter(parameters, "The parameters of")
+        for value in values:
+            self._enter(value, "What the calls pass")
+
+    def history_row(self, change):
+        return self.change_row(change).inner_text()
 
     def reset(self):
         """Leave the window as a test expects to find it."""

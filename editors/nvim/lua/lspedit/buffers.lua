@@ -28,10 +28,18 @@ local function reload_if_clean(buf)
   end
 end
 
+local function is_served_elsewhere(buf)
+  return vim.iter(vim.lsp.get_clients({ bufnr = buf, method = 'textDocument/definition' })):any(function(client)
+    return client.name ~= 'lspedit'
+  end)
+end
+
 local function report(buf)
+  local state = { uri = vim.uri_from_bufnr(buf), unsaved = vim.bo[buf].modified }
+  state.servedElsewhere = is_served_elsewhere(buf)
   for _, client in ipairs(clients_of(buf)) do
     -- `notify` sends pending changes first, so the state follows the didChange that it belongs to.
-    client:notify('lspedit/didChangeState', { uri = vim.uri_from_bufnr(buf), unsaved = vim.bo[buf].modified })
+    client:notify('lspedit/didChangeState', state)
   end
 end
 
@@ -132,6 +140,9 @@ function M.track()
       unwatch(event.buf)
     end
   end)
+  on_attached({ 'LspAttach', 'LspDetach' }, vim.schedule_wrap(function(buf)
+    return vim.api.nvim_buf_is_loaded(buf) and report(buf)
+  end))
   on_attached({ 'BufModifiedSet', 'BufWritePost' }, report)
   -- The first write of a new file may have made its folder.
   on_attached('BufWritePost', watch)

@@ -2,7 +2,7 @@
 local M = {}
 
 local INSTALL = {
-  'Install it from a clone of its repository: `uv tool install .`, `pipx install .` or `pip install .`',
+  "Install it from a clone of its repository: `uv tool install '.[rewrite]'`",
   "If it is not on the PATH, name it: require('lspedit').setup({ command = '…' })",
 }
 

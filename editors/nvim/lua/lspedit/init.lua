@@ -1,6 +1,10 @@
 --- Starts `lspedit serve` and attaches it to every file buffer.
 local buffers = require('lspedit.buffers')
 local edits = require('lspedit.edits')
+local history = require('lspedit.history')
+local marks = require('lspedit.marks')
+local refactors = require('lspedit.refactors')
+local versions = require('lspedit.versions')
 
 local M = {}
 
@@ -88,6 +92,54 @@ local function attach_to_every_file()
   attach_all()
 end
 
+--- Neovim renames with each server in turn, so another would make the rename that lspedit has refused.
+local function rename_only_once()
+  local function yield_renames(client)
+    if client.name ~= 'lspedit' and not client.yields_to_lspedit then
+      local supports = client.supports_method
+      client.yields_to_lspedit = true
+      function client:supports_method(method, buf)
+        local is_ours = method == 'textDocument/rename' and marks.renames_in(type(buf) == 'number' and buf or 0)
+        return not is_ours and supports(self, method, buf)
+      end
+    end
+  end
+  vim.iter(vim.lsp.get_clients()):each(yield_renames)
+  vim.api.nvim_create_autocmd('LspAttach', {
+    group = vim.api.nvim_create_augroup('lspedit.renames', {}),
+    callback = function(event)
+      yield_renames(assert(vim.lsp.get_client_by_id(event.data.client_id)))
+    end,
+  })
+end
+
+local function create_commands()
+  local function command(name, action, options)
+    vim.api.nvim_create_user_command('Lspedit' .. name, function(given)
+      action(given.fargs[1])
+    end, options)
+  end
+  command('Edits', marks.to_quickfix, { desc = "List agents' edits" })
+  command('Keep', marks.keep, { nargs = '?', complete = marks.authors, desc = "Keep an edit, or all of an agent's" })
+  command('TakeBack', marks.take_back, { nargs = '?', complete = marks.authors, desc = 'Take back an edit, or all' })
+  command('History', history.open, { desc = 'List the changes to this project' })
+  command('Undo', history.undo, { nargs = '?', desc = 'Take back a change, and keep later ones' })
+  command('Versions', versions.of_file, { nargs = '?', complete = 'file', desc = "List a file's versions" })
+  command('Search', versions.search, { nargs = 1, desc = 'Find the versions that hold some words' })
+  command('Move', refactors.move, { nargs = 1, complete = 'file', desc = 'Move the definition at the cursor' })
+  command('Signature', refactors.signature, { desc = 'Change the parameters of the function at the cursor' })
+end
+
+--- A status line that the user has set is theirs to add `status` to.
+local function add_to_status_line()
+  if not vim.api.nvim_get_option_info2('statusline', { scope = 'global' }).was_set then
+    local plain = vim.go.statusline ~= '' and vim.go.statusline or '%<%f %h%w%m%r%=%-14.(%l,%c%V%) %P'
+    vim.go.statusline = plain:gsub('%%=', "%%=%%{v:lua.require'lspedit'.status()}", 1)
+  end
+end
+
+M.status = marks.status
+
 --- @param options? lspedit.Options
 function M.setup(options)
   if vim.fn.has('nvim-0.11') == 0 then
@@ -110,7 +162,9 @@ function M.setup(options)
         on_dir(root_of(buf))
       end
     end,
-    init_options = { lspedit = { plugin = true, guardOnly = options.guard_only or false, trusted = false } },
+    init_options = {
+      lspedit = { plugin = true, listsDoubts = true, guardOnly = options.guard_only or false, trusted = false },
+    },
     capabilities = { workspace = { workspaceEdit = { documentChanges = true } } },
     -- A keystroke that is held back is text that an agent cannot see.
     flags = { debounce_text_changes = 0 },
@@ -119,12 +173,22 @@ function M.setup(options)
       ['workspace/applyEdit'] = edits.on_apply_edit,
       ['textDocument/rename'] = edits.on_rename,
       ['lspedit/save'] = buffers.on_save,
+      ['lspedit/chooseUses'] = refactors.on_choose_uses,
+      ['lspedit/didChangeStatus'] = marks.on_status,
+      ['lspedit/didLoseWork'] = versions.on_loss,
+      ['lspedit/runEditorCommand'] = function(_, action, context)
+        assert(vim.lsp.get_client_by_id(context.client_id)):exec_cmd(action)
+      end,
     },
   })
+  create_commands()
   if vim.fn.executable(command) == 0 then
     return vim.notify(('%s was not found. Run :checkhealth lspedit.'):format(command), vim.log.levels.WARN)
   end
   buffers.track()
+  marks.track()
+  add_to_status_line()
+  rename_only_once()
   vim.lsp.enable('lspedit')
   attach_to_every_file()
 end

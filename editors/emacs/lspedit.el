@@ -1,0 +1,31 @@
+;;; lspedit.el --- Run lspedit behind Eglot  -*- lexical-binding: t -*-
+
+;;; Commentary:
+
+;; Eglot counts a buffer's version up only once its user pauses, so an edit
+;; for the old version passes on text that has moved.  Here it reports what
+;; was typed before it takes an edit, and the edit right after.
+
+;;; Code:
+
+(require 'eglot)
+
+(add-to-list 'eglot-server-programs '((prog-mode text-mode) "lspedit" "serve"))
+
+(defun lspedit--report-changes (server)
+  "Send SERVER the changes that Eglot is holding back."
+  (dolist (buffer (eglot--managed-buffers server))
+    (with-current-buffer buffer
+      (eglot--signal-textDocument/didChange))))
+
+(cl-defmethod eglot-handle-request :around
+  (server (_method (eql workspace/applyEdit)) &rest _)
+  "Keep SERVER level with the buffers before and after an edit."
+  (lspedit--report-changes server)
+  (prog1 (cl-call-next-method)
+    (lspedit--report-changes server)))
+
+(add-hook 'eglot-managed-mode-hook #'auto-revert-mode)
+
+(provide 'lspedit)
+;;; lspedit.el ends here

@@ -1,0 +1,1 @@
+"""What lspedit's editor plugins ask of the proxy and hear from it, beyond LSP."""
