@@ -8,15 +8,21 @@
 
 ;;; Code:
 
+(require 'autorevert)
 (require 'eglot)
 
-(add-to-list 'eglot-server-programs '((prog-mode text-mode) "lspedit" "serve"))
+(add-to-list 'eglot-server-programs
+             '((prog-mode text-mode) "lspedit" "serve"
+               :initializationOptions (:lspedit (:reportsBeforeEdits t))))
 
 (defun lspedit--report-changes (server)
-  "Send SERVER the changes that Eglot is holding back."
+  "Send SERVER the changes that Eglot is holding back.
+Also end each buffer's undo step, so that an edit is a step of its own."
   (dolist (buffer (eglot--managed-buffers server))
     (with-current-buffer buffer
-      (eglot--signal-textDocument/didChange))))
+      (undo-boundary)
+      (without-restriction
+        (eglot--signal-textDocument/didChange)))))
 
 (cl-defmethod eglot-handle-request :around
   (server (_method (eql workspace/applyEdit)) &rest _)
@@ -25,6 +31,7 @@
   (prog1 (cl-call-next-method)
     (lspedit--report-changes server)))
 
+(setopt auto-revert-interval 1)
 (add-hook 'eglot-managed-mode-hook #'auto-revert-mode)
 
 (provide 'lspedit)

@@ -34,6 +34,8 @@ class UnsavedBuffer(Struct):
     """The fingerprint of what the disk held when the buffer last agreed with it."""
     certain: bool
     """Whether the editor itself says that the buffer is unsaved."""
+    is_miscounted: bool = False
+    """Whether it holds a carriage return that the editor does not count as a line's end, so `text` may be wrong."""
 
 
 class ApplyEdits(Struct, tag=True):

@@ -59,6 +59,9 @@ class Buffers:
                 text = Document(held.text)
                 if not held.certain and plain(text) == plain(on_disk):
                     continue
+                if held.is_miscounted:
+                    cause = "has a stray carriage return, which keeps its unsaved text from being followed"
+                    raise Refusal("conflict", f"{path} {cause}. Ask the user to save it.")
                 if fingerprint(on_disk) not in (held.base, fingerprint(text)):
                     raise _conflict_with_disk(path, on_disk)
                 texts.append(text)

@@ -30,10 +30,11 @@ _EVERY_CHANGE = 2**31
 def run(call: Call, arguments: Undo) -> Proposal:
     proposal = Proposal(Change(), merges=True, handling=Handling(restores=True, lists_callers=True))
     if arguments.id is not None:
-        if is_taken_back(call, entry := recorded(call, arguments.id)):
-            proposal.notes.append(f"Change {entry.id} has been taken back already.")
-        else:
-            proposal.change = Change(tuple(_inverse(call, entry)))
+        entry = recorded(call, arguments.id)
+        files = zip(recorded_files(call, entry), _inverse(call, entry), strict=True)
+        left = tuple(_fitted(call, inverse) for file, inverse in files if not _stands_again(call, file))
+        proposal.change = Change(left)
+        proposal.notes += [f"Change {entry.id} has been taken back already."] * (not left)
     elif arguments.author is not None:
         proposal.change = _without_author(call, arguments.author, proposal.notes)
     else:
@@ -45,20 +46,32 @@ def run(call: Call, arguments: Undo) -> Proposal:
 
 def is_taken_back(call: Call, entry: Entry) -> bool:
     """Whether all that a change replaced stands again, as it does after an editor's own undo."""
-
-    def stands_again(file: FileChange) -> bool:
-        current = call.snapshot.document(file.path)
-        if file.moved_to and call.snapshot.document(file.moved_to):
-            return False
-        if current == file.before or not (current and file.before and file.after):
-            return current == file.before
-        undone = between(file.path, file.after, file.before).edits
-        return bool(undone) and set(undone) <= set(edits_between(file.after, current))
-
     try:
-        return entry.whole and all(map(stands_again, recorded_files(call, entry)))
+        return entry.whole and all(_stands_again(call, file) for file in recorded_files(call, entry))
     except Refusal:
         return False
+
+
+def _stands_again(call: Call, file: FileChange) -> bool:
+    current = call.snapshot.document(file.path)
+    if file.moved_to and call.snapshot.document(file.moved_to):
+        return False
+    if current == file.before or not (current and file.before and file.after):
+        return current == file.before
+    undone = between(file.path, file.after, file.before).edits
+    return bool(undone) and set(undone) <= set(edits_between(file.after, current))
+
+
+def _fitted(call: Call, inverse: FileChange) -> FileChange:
+    """Where an editor has since changed a file's line endings or given it a final one, the undo keeps to that."""
+    current = call.snapshot.document(inverse.path)
+    if not (current and inverse.before and inverse.after) or rebased(inverse, current, may_adjoin=True):
+        return inverse
+    ending = b"\r\n" if b"\r\n" in current.data else b"\n"
+    last = b"" if current.ends_open else ending
+    old, new = (Document(ending.join(each.data.splitlines()) + last) for each in (inverse.before, inverse.after))
+    fitted = rebased(between(inverse.path, old, new, inverse.moved_to), current, may_adjoin=True)
+    return fitted if fitted and fitted.edits else inverse
 
 
 def _inverse(call: Call, entry: Entry) -> list[FileChange]:

@@ -25,7 +25,7 @@ def lost_work(
     change: Change,
     in_git: Callable[[str], list[Document]],
     owners: Container[str] | None = None,
-    with_unsaved: bool = False,
+    unsaved: bool = False,
 ) -> list[tuple[int, str]]:
     """The uncommitted work of `owners`, or else of all but the caller, that has gone from a file.
 
@@ -37,7 +37,7 @@ def lost_work(
 
     def periods_of(absolute: str) -> list[Period]:
         found = call.store.timeline.periods(absolute, _PERIODS_SEARCHED)
-        return [each for each in found if with_unsaved or not each.unsaved]
+        return [each for each in found if each.unsaved == unsaved]
 
     if not (document := file.before) or protection(file.path, document, call.configuration):
         return []

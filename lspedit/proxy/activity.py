@@ -1,6 +1,6 @@
 """Follows what others do in the editor's projects, and tells the user.
 
-A plugin hears of agents' edits, of lost work and of dead servers. Any other editor is told when it shows an old text.
+A plugin hears of agents' edits, of lost work and of dead servers. Any editor is told when it shows an old text.
 """
 
 import contextlib
@@ -25,8 +25,9 @@ from lspedit.store.store import Store
 from lspedit.store.timeline import CLOCK_LAG_SECONDS
 
 _TICK_SECONDS = 0.2
-# An editor that reloads by itself has done so by then, and a save has been claimed by its author.
+# A save has been claimed by its author by then.
 _SETTLED_SECONDS = 1.5
+_RELOAD_SECONDS = 4
 _CHANGES_AT_A_TIME = 200
 
 
@@ -43,19 +44,22 @@ class Activity:
         self._journal_position = 0
         self._known: set[str] = set()
         self._guarded: deque[tuple[str, bytes | None]] = deque(maxlen=10_000)
-        self._timeline_positions: deque[int] = deque(maxlen=round(_SETTLED_SECONDS / _TICK_SECONDS))
+        self._timeline_position: int | None = None
+        self._saved: dict[str, dict[str, tuple[int, float]]] = {}
+        """By root and path, the first period that is not yet judged, and when the last was noticed."""
         self._compared: dict[str, int] = {}
 
     def start(self) -> None:
-        follow = self._follow_for_plugin if self._editor.says("plugin") else self._follow_open_files
-        threading.Thread(target=follow, daemon=True).start()
+        threading.Thread(target=self._follow_open_files, daemon=True).start()
+        if self._editor.says("plugin"):
+            threading.Thread(target=self._follow_for_plugin, daemon=True).start()
 
     def stop(self) -> None:
         self._stop.set()
 
     def _follow_for_plugin(self) -> None:
         store = None
-        while not self._stop.wait(_TICK_SECONDS):
+        while not self._stop.is_set():
             # The next call that needs the store says what is wrong with it.
             with contextlib.suppress(Refusal, OSError):
                 store = store or Store(state_folder())
@@ -63,6 +67,7 @@ class Activity:
                     self._take_changes(store)
                     self._take_saves(store)
                     self._report(self.marks.shown(store))
+            self._stop.wait(_TICK_SECONDS)
 
     def _take_changes(self, store: Store) -> None:
         if (position := store.journal.position()) == self._journal_position:
@@ -78,25 +83,32 @@ class Activity:
         if entry.operation != GIT_OPERATION:
             self.marks.add(root, entry)
         if entry.operation != SHELL_OPERATION:
-            self._guarded += ((file.path, None if file.moved_to else file.after) for file in entry.files)
+            self._guarded += ((file.path, None if file.moved_to else file.after) for file in entry.files if file.after)
         if any(self._mirror.held(file.path) for file in entry.files):
             with self._folders.workspace(root) as workspace, workspace.calling() as call:
                 for loss in lost_from_buffers(call, entry):
                     self._editor.notify("lspedit/didLoseWork", loss)
 
     def _take_saves(self, store: Store) -> None:
-        positions = self._timeline_positions
-        judged = positions[0] if len(positions) == positions.maxlen else None
-        positions.append(store.timeline.position())
-        if judged is None or judged == positions[0]:
-            return
-        # Those that came since count too, since a program may empty a file before it writes it.
+        """A file is judged once it has stood still, since a program may empty it before it writes it."""
+        timeline, now = store.timeline, time.monotonic()
+        position, self._timeline_position = self._timeline_position, timeline.position()
         for root in self._folders.projects:
-            if periods := store.timeline.after(judged, root):
+            saved = self._saved.setdefault(root, {})
+            is_news = position not in (None, self._timeline_position)
+            for period in timeline.after(position or 0, root) if is_news else ():
+                saved[period.path] = saved.get(period.path, (period.id, 0))[0], now
+            settled = {path: saved.pop(path)[0] for path in list(saved) if now > saved[path][1] + _SETTLED_SECONDS}
+            periods = [
+                each
+                for path, first in settled.items()
+                for each in reversed(timeline.periods(path))
+                if each.id >= first and not each.unsaved
+            ]
+            if periods:
                 with self._folders.workspace(root) as workspace, workspace.calling() as call:
                     for loss in lost_from_disk(call, periods, set(self._guarded)):
                         self._editor.notify("lspedit/didLoseWork", loss)
-        positions.extend([positions[-1]] * len(positions))
 
     def _report(self, marks: list[Json]) -> None:
         renamers = self._backends.serving("textDocument/rename")
@@ -106,7 +118,7 @@ class Activity:
             self._editor.notify("lspedit/didChangeStatus", status)
 
     def _follow_open_files(self) -> None:
-        while not self._stop.wait(_SETTLED_SECONDS / 3):
+        while not self._stop.wait(_RELOAD_SECONDS / 4):
             for buffer in list(self._mirror.buffers.values()):
                 with contextlib.suppress(Refusal):
                     if buffer.path and self._has_fallen_behind(buffer, buffer.path):
@@ -117,7 +129,7 @@ class Activity:
         """True once for each change of the file."""
         changed = changed_ns(path) or 0
         is_later = changed > buffer.opened_ns - CLOCK_LAG_SECONDS * 1e9
-        is_settled = changed < time.time_ns() - _SETTLED_SECONDS * 1e9
+        is_settled = changed < time.time_ns() - _RELOAD_SECONDS * 1e9
         if changed == self._compared.get(path) or not (is_later and is_settled):
             return False
         self._compared[path] = changed

@@ -39,7 +39,11 @@ class Editor(Peer):
     @property
     def reports_when_idle(self) -> bool:
         """Eglot tells of changes, and counts its version up, only once the user pauses."""
-        return self._is("eglot")
+        return self._is("eglot") and not self.says("reportsBeforeEdits")
+
+    @property
+    def keeps_returns_in_lines(self) -> bool:
+        return self._is("neovim") or self._is("eglot")
 
     @property
     def can_be_asked(self) -> bool:

@@ -141,6 +141,7 @@ class Proxy:
         elif method == "initialize":
             self._editor.init_params = init_params = dict(frames.decode(body)["params"])
             self._folders.adopt(init_params)
+            self._mirror.keeps_returns_in_lines = self._editor.keeps_returns_in_lines
             self._is_initialized = True
             self._backends.start_named()
             self._handlers.hand(id_, method, init_params, self._initialize)

@@ -5,8 +5,8 @@ import re
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
 _HANDED_OVER = re.compile(r"Ask the user to (\w)(.*?)(?:, then read it again)?\.")
 _FOR_AGENTS = re.compile(
-    r"^(?:Read|Re-read|Send|Call|Make the call|Repeat)\b|\bplan \w|\b[Rr]ead it again|\bthe user\b"
-    r"|`(?:allow|unresolved|on_stale|write|read|history|values|renamed|new_name)\b"
+    r"^(?:Your edit is clear|Read|Re-read|Send|Call|Make the call|Repeat)\b|\bplan \w|\b[Rr]ead it again|\bthe user\b"
+    r"|`(?:allow|unresolved|on_stale|write|read|history|values|renamed|new_name|dest)\b"
 )
 
 

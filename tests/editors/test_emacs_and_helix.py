@@ -96,3 +96,14 @@ def test_helix_is_never_frozen_by_a_question_and_hears_of_the_disk(project):
         until(lambda: helix.has_shown("shapes.py:6"))
         project.write("shapes.py", {"op": "append", "content": "x = 1"})
         until(lambda: helix.has_shown("disk, and is not yet reloaded"))
+
+
+def test_with_lspedit_el_an_edit_is_one_undo_step_even_outside_a_narrowed_region(project):
+    with open_emacs(project, with_setup=True) as emacs:
+        open_unsaved(emacs)
+        emacs.eval("(narrow-to-region 1 5)")
+        project.write("notes.txt", replace(7, 7, "6"))
+        emacs.eval("(widen)")
+        assert emacs.text() == "zero\n" + LINES.replace("six", "6")
+        emacs.press("\x1f")
+        until(lambda: seen_by_agent(project, "notes.txt"), "zero\n" + LINES)

@@ -182,6 +182,8 @@ def test_the_plugin_installs_from_a_repository_with_vim_pack(project, start_neov
     for command in (["init"], ["add", "."], ["-c", "user.name=t", "-c", "user.email=t@t", "commit", "-m", "t"]):
         subprocess.run(["git", *command], cwd=tmp_path / "clone", check=True, capture_output=True)
     editor = start_neovim(plugin=False)
+    # `--clean` leaves out the folder that it installs into.
+    editor.lua("vim.opt.packpath:prepend(vim.fn.stdpath('data') .. '/site')")
     editor.lua("vim.pack.add({ ... }, { confirm = false }) require('lspedit').setup()", (tmp_path / "clone").as_uri())
     assert editor.eval("exists(':LspeditHistory')") == 2
     editor.command("help lspedit-commands")
@@ -203,3 +205,25 @@ def test_beside_another_server_nothing_shows_twice_and_a_refused_rename_stays_re
     editor.answer("Cancel")
     until(lambda: "Nothing was changed" in editor.messages())
     assert editor.text() == project["a.py"]
+
+
+@pytest.mark.parametrize("saved", ["one\rtwo\nkeep\ntarget\n", "one\r\nkeep\ntarget\n"])
+def test_a_buffer_with_a_stray_carriage_return_is_not_edited_at_a_guess(project, start_neovim, saved):
+    project["log.txt"] = saved
+    editor = start_neovim()
+    editor.open("log.txt")
+    editor.press("A typed<Esc>")
+    until(lambda: "stray carriage return" in project.workspace.call("read", {"paths": ["log.txt"]}).message)
+    editor.save_all()
+    until(lambda: project.workspace.call("read", {"paths": ["log.txt"]}).status, "ok")
+
+
+def test_take_back_means_the_edit_under_the_cursor_right_after_typing(project, start_neovim):
+    project["a.txt"] = "a\nb\nc\n"
+    editor = start_neovim()
+    editor.open("a.txt")
+    project.write("a.txt", replace(2, 2, "B"))
+    project.write("a.txt", replace(3, 3, "C"))
+    until(lambda: editor.marked()[0], 2)
+    editor.press("ggOt<Esc>3G:LspeditTakeBack<CR>")
+    until(editor.text, "t\na\nb\nC\n")

@@ -20,6 +20,7 @@ LOSS = "lspedit/didLoseWork"
         ("a b c", "a X Y c", "a X Y c", [(2, 3)], []),
         ("a b c", "a X Y c", "new a X typed Y c", [(3, 3), (5, 5)], []),
         ("a b c", "a X Y c", "a X retyped c", [(2, 2)], []),
+        ("a b c", "a X\t c", "a X c", [(2, 2)], []),
         ("a b c", "a c", "new a c", [], [3]),
         ("a b c", "a b", "a b", [], [2]),
         ("a b c", "a X c", "a b c", None, None),
@@ -103,3 +104,12 @@ def test_rust_analyzer_writes_no_snippet_into_the_text(stage, project):
     editor.choose(until(generate_impl))
     assert "impl Point" in editor.text("src/lib.rs")
     assert "$" not in editor.text("src/lib.rs")
+
+
+def test_an_undo_passes_over_what_the_editor_has_undone_or_only_reformed(project):
+    project["a.txt"], project["b.txt"] = "one\n", "one\ntwo"
+    sections = [project.section("a.txt", replace(1, 1, "1")), project.section("b.txt", replace(2, 2, "2"))]
+    change = project.workspace.write(edits=sections).id
+    project["a.txt"], project["b.txt"] = "one\n", "mine\r\none\r\n2\r\n"
+    project.workspace.undo(id=change)
+    assert (project["a.txt"], project["b.txt"]) == ("one\n", "mine\r\none\r\ntwo\r\n")

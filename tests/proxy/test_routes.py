@@ -351,6 +351,7 @@ def test_without_a_plugin_such_an_action_is_checked_when_it_is_resolved(stage, p
 
 def test_a_question_never_offers_to_rewrite_a_place_that_it_does_not_show(stage, project):
     project["a.py"] = "class A:\n    def go(self): ...\n\n\ndef f(x):\n" + "    x.go()\n" * 13
+    project["b.py"] = "import not_installed\n"
     editor = stage.editor()
     editor.open("a.py")
     editor.error(RENAME, editor.at("a.py", 1, 9, newName="run"))

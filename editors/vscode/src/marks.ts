@@ -33,6 +33,16 @@ function rangesOf({ lines, removed }: Mark): Range[] {
   return ranges.sort((a, b) => a.start.line - b.start.line);
 }
 
+/** VS Code draws no lens above a blank line. */
+function firstTextLine(mark: Mark, document: TextDocument): number {
+  const first = Math.min(rangesOf(mark)[0]?.start.line ?? 0, document.lineCount - 1);
+  let line = first;
+  while (line < document.lineCount && document.lineAt(line).isEmptyOrWhitespace) {
+    line++;
+  }
+  return 1 + (line < document.lineCount ? line : Math.max(first - 1, 0));
+}
+
 function isIn(mark: Mark, document?: TextDocument): boolean {
   return Uri.parse(mark.uri).toString() === document?.uri.toString();
 }
@@ -91,7 +101,7 @@ export class Marks implements CodeLensProvider {
 
   provideCodeLenses(document: TextDocument): CodeLens[] {
     return this.marksIn(document).flatMap((mark) => {
-      const [range = rangeOf(1)] = rangesOf(mark);
+      const range = rangeOf(firstTextLine(mark, document));
       const lens = (title: string, command: string) => new CodeLens(range, { title, command, arguments: [mark] });
       return [
         lens(`$(sparkle) ${mark.author}`, "lspedit.showEdit"),

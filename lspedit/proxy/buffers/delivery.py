@@ -34,7 +34,7 @@ EditsOn = Callable[[Document], tuple[Edit, ...] | None]
 DONE, MOVED = Outcome("done"), Outcome("moved")
 _SILENT = Outcome("failed", f"gave no answer within {PROOF_SECONDS} seconds. Try again when it is less busy.")
 _UNPROVEN = Outcome("failed", "has not shown the edit, so it is withdrawn. Ask the user to save the file.")
-_TYPING = Outcome("failed", "reports its text only when the user pauses. Try again in a moment.")
+_TYPING = Outcome("failed", "is being typed in, or takes no edits. Try again in a moment.")
 _UNSETTLED = Outcome("failed", "has yet to report on an earlier edit, which was withdrawn. Try again in a moment.")
 
 # How long after its reply an editor may still be sending the changes that it had collected. Neovim takes 150 ms.
@@ -151,7 +151,8 @@ class Delivery:
         if not any(undoing and outcome != DONE for undoing, outcome in zip(undoings, outcomes, strict=True)):
             return result
         with self._turn:
-            if {self._revert(undoing) for undoing in undoings if undoing} != {DONE}:
+            outcomes = [self._revert(undoing) for undoing in undoings if undoing]
+            if any(outcome != DONE for outcome in outcomes):
                 raise Refusal("stale", "You typed as the action arrived, and the editor misplaced it. Undo it.")
         return {"applied": False, "failureReason": "you typed as it arrived, so it was taken back"}
 

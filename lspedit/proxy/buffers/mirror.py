@@ -63,6 +63,8 @@ class Buffer:
         self.opened_ns = time.time_ns()
         self.is_served_elsewhere = False
         """Whether another extension or server gives the editor this language's features."""
+        self.line_ending: str | None = None
+        """What a plugin says that the editor ends each line with."""
         self.awaits_report = False
         """Whether an edit that was given up may be in the buffer, unknown to the mirror."""
         self.weight = 0
@@ -101,6 +103,8 @@ class Mirror:
 
     def __init__(self, on_disk: Callable[[str], Document | None], publish: Callable[[set[str]], None]) -> None:
         self.buffers: dict[str, Buffer] = {}
+        self.keeps_returns_in_lines = False
+        """Whether the editor, against LSP, takes a carriage return for a character unless it ends every line."""
         self._on_disk = on_disk
         self._publish = publish
         self._listed: set[Buffer] = set()
@@ -151,8 +155,16 @@ class Mirror:
                     buffer.rebasing.result()
                 base, text = buffer.base.document(), buffer.current.document()
                 if buffer.declared_unsaved or plain(text) != plain(base):
-                    found.append(UnsavedBuffer(buffer.uri, text.data, fingerprint(base), bool(buffer.declared_unsaved)))
+                    certain, is_miscounted = bool(buffer.declared_unsaved), self.miscounts(buffer)
+                    found.append(UnsavedBuffer(buffer.uri, text.data, fingerprint(base), certain, is_miscounted))
         return found
+
+    def miscounts(self, buffer: Buffer) -> bool:
+        """Whether the editor's positions in a buffer may mean other places here, and to every backend."""
+        if not self.keeps_returns_in_lines or b"\r" not in (data := buffer.current.document().data):
+            return False
+        is_uniform = data.count(b"\r") == data.count(b"\r\n") == data.count(b"\n") or b"\n" not in data
+        return buffer.line_ending == "\n" or not is_uniform
 
     @contextlib.contextmanager
     def watch(self) -> Iterator[queue.SimpleQueue[Update]]:

@@ -104,6 +104,9 @@ class Stamper:
         then, seen = self.moment.seen.get(key), now.seen.get(key)
         if then and seen != then:
             raise self._stale(key, f"{'changed' if seen else 'was closed'} in the editor after the request")
+        if seen and self._mirror.miscounts(seen.buffer):
+            advice = "Remove it, save, and reload the file"
+            raise self._stale(key, "has a stray carriage return, which this editor counts differently", advice)
         if path and not then:
             self._check_disk(path)
         if path and seen and not (then and self._mirror.held(path)) and self._differs_from_disk(path, seen):

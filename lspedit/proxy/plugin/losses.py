@@ -3,6 +3,9 @@
 from collections.abc import Callable, Container, Iterator
 from functools import cache
 
+from rapidfuzz.fuzz import ratio
+from rapidfuzz.process import extractOne
+
 from lspedit.documents.committed import committed
 from lspedit.lsp.rpc import Json
 from lspedit.pipeline.call import Call
@@ -11,8 +14,10 @@ from lspedit.results import EDITOR, OUTSIDE
 from lspedit.store.journal import Entry
 from lspedit.store.timeline import Period
 from lspedit.text.change import Change, FileChange
-from lspedit.text.diff import between
-from lspedit.text.document import Document
+from lspedit.text.diff import between, changed_lines
+from lspedit.text.document import EMPTY, Document
+
+_ALIKE = 75
 
 
 def lost_from_disk(call: Call, periods: list[Period], guarded: Container[tuple[str, bytes | None]]) -> Iterator[Json]:
@@ -49,7 +54,7 @@ def lost_from_buffers(call: Call, entry: Entry) -> Iterator[Json]:
     ]
     whole = Change(tuple(_change(call, each.path, each.before, each.after) for each in entry.files if unsaved))
     for file in (each for each in whole.files if call.root.absolute(each.path) in {one.path for one in unsaved}):
-        rows = lost_work(call, file, whole, _saved(call), {EDITOR, OUTSIDE}, with_unsaved=True)
+        rows = lost_work(call, file, whole, _saved(call), {EDITOR, OUTSIDE}, unsaved=True)
         yield from _loss(call, file, rows, entry.author, "unsaved")
 
 
@@ -63,9 +68,13 @@ def _change(call: Call, absolute: str, before: bytes | None, after: bytes | None
 
 
 def _loss(call: Call, file: FileChange, rows: list[tuple[int, str]], author: str, state: str) -> Iterator[Json]:
-    if rows and file.before:
+    before, after = file.before or EMPTY, file.after or EMPTY
+    new = [line for hunk in changed_lines(before, after) for line in after.lines(hunk.new_start, hunk.new_end - 1)]
+    # A line that has a close successor was edited, as by a search and replace.
+    lines = {line for line, _ in rows if not extractOne(before.line(line), new, scorer=ratio, score_cutoff=_ALIKE)}
+    if lines:
         with call.store.transaction():
-            version = call.store.tags.name(call.root.absolute(file.path), file.before.digest, call.snapshot.time)
-        who, count = "A program" if author == OUTSIDE else author, len({line for line, _ in rows})
+            version = call.store.tags.name(call.root.absolute(file.path), before.digest, call.snapshot.time)
+        who, count = "A program" if author == OUTSIDE else author, len(lines)
         message = f"{who} removed {count} line{'s' * (count > 1)} of your {state} work from {file.path}."
         yield {"root": call.root.path, "path": file.path, "version": version, "message": message}

@@ -1,6 +1,7 @@
 """The lines that agents have written since the editor started, until the user keeps them or takes them back."""
 
 import contextlib
+import os
 from collections import deque
 from collections.abc import Hashable
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 from lspedit.documents.attachment import plain
 from lspedit.lsp.rpc import Json
 from lspedit.lsp.uris import canonical
-from lspedit.proxy.buffers.mirror import Mirror
+from lspedit.proxy.buffers.mirror import Buffer, Mirror
 from lspedit.proxy.relay.watched_files import changed_ns
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
@@ -41,7 +42,7 @@ class Marks:
         self._marks: deque[_Mark] = deque(maxlen=_MOST_MARKS)
 
     def add(self, root: str, entry: Entry) -> None:
-        self._marks += (_Mark(root, entry, file, file.moved_to or file.path) for file in entry.files if file.after)
+        self._marks += (_Mark(root, entry, file, file.moved_to or file.path) for file in entry.files)
 
     def keep(self, params: Json) -> None:
         """Ends the marks that fit all that is given: a change's `id`, a file's `uri`, an `author`."""
@@ -56,23 +57,34 @@ class Marks:
         shown = []
         for mark in (each for each in list(self._marks) if not each.is_kept):
             buffer = buffers.get(mark.path)
-            if (state := buffer.seen if buffer else changed_ns(mark.path)) != mark.found_in:
+            if (state := (buffer and buffer.seen, changed_ns(mark.path))) != mark.found_in:
                 mark.found_in, mark.places = state, {}
                 with contextlib.suppress(Refusal):
-                    current = buffer.current.document() if buffer else self._folders.on_disk(mark.path)
-                    before, after = (each and store.versions.get(each) for each in (mark.file.before, mark.file.after))
-                    mark.places = places_of(before or None, after, current) if after and current else {}
+                    mark.places = self._places(store, mark, buffer)
             if mark.places:
                 uri, entry = buffer.uri if buffer else self._folders.uri_for(mark.path), mark.entry
                 about = {"id": entry.id, "author": entry.author, "files": len(entry.files), "root": mark.root}
                 shown.append({"uri": uri} | about | mark.places)
         return shown
 
+    def _places(self, store: Store, mark: _Mark, buffer: Buffer | None) -> Json:
+        """A file that was deleted, or only moved, is marked at its first line."""
+        before, after = (store.versions.get(each) if each else None for each in (mark.file.before, mark.file.after))
+        if not os.path.exists(mark.path):
+            return {} if mark.file.after else {"lines": [], "removed": [1]}
+        if mark.file.moved_to and before == after:
+            return {"lines": [(1, 1)], "removed": []}
+        current = buffer.current.document() if buffer else self._folders.on_disk(mark.path)
+        return places_of(before, after, current) if after and current else {}
+
 
 def places_of(before: Document | None, after: Document, current: Document) -> Json:
     """Where a change stands now: spans of the `lines` that it wrote, and the lines at which it `removed` some."""
     before, after, current = (_as_shown(each) for each in (before, after, current))
-    own, later = changed_lines(before, after), changed_lines(after, current)
+    own = changed_lines(before, after)
+    # A formatter that only moves blanks about has not looked at the lines. An undo of such an edit does end its mark.
+    is_undone = current == before
+    later = changed_lines(*((after, current) if is_undone else map(_without_blanks, (after, current))))
     written = Coverage((hunk.new_start, hunk.new_end - 1) for hunk in own)
     retyped = Coverage((hunk.old_start, hunk.old_end - 1) for hunk in later)
     standing = (line for first, last in written.spans for span in retyped.missing(first, last) for line in _all(span))
@@ -88,6 +100,10 @@ def places_of(before: Document | None, after: Document, current: Document) -> Js
 
 def _all(span: tuple[int, int]) -> range:
     return range(span[0], span[1] + 1)
+
+
+def _without_blanks(document: Document) -> Document:
+    return Document(document.data.translate(None, b" \t"))
 
 
 def _as_shown(document: Document | None) -> Document:

@@ -144,6 +144,7 @@ class Notifications:
     def _did_change_state(self, params: Json) -> None:
         if buffer := self._mirror.buffers.get(params["uri"]):
             self._mirror.declare(buffer, bool(params["unsaved"]))
+            buffer.line_ending = params.get("lineEnding")
             if buffer.is_served_elsewhere != bool(params.get("servedElsewhere")):
                 buffer.is_served_elsewhere = not buffer.is_served_elsewhere
                 self._upstream.withhold_diagnostics(buffer.uri, buffer.is_served_elsewhere)

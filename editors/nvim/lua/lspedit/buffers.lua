@@ -1,6 +1,8 @@
 --- Tells lspedit which buffers are unsaved, saves one on request, and keeps the clean ones level with the disk.
 local M = {}
 
+local LINE_ENDINGS = { unix = '\n', dos = '\r\n', mac = '\r' }
+
 --- @type table<integer, uv.uv_fs_event_t>
 local watchers = {}
 --- @type table<integer, true>
@@ -36,6 +38,7 @@ end
 
 local function report(buf)
   local state = { uri = vim.uri_from_bufnr(buf), unsaved = vim.bo[buf].modified }
+  state.lineEnding = LINE_ENDINGS[vim.bo[buf].fileformat]
   state.servedElsewhere = is_served_elsewhere(buf)
   for _, client in ipairs(clients_of(buf)) do
     -- `notify` sends pending changes first, so the state follows the didChange that it belongs to.
@@ -66,7 +69,7 @@ end
 
 local function send_whole_text(buf)
   for _, client in ipairs(clients_of(buf)) do
-    local line_ending = ({ unix = '\n', dos = '\r\n', mac = '\r' })[vim.bo[buf].fileformat]
+    local line_ending = LINE_ENDINGS[vim.bo[buf].fileformat]
     local text = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, true), line_ending) .. line_ending
     client:notify('textDocument/didChange', {
       textDocument = { uri = vim.uri_from_bufnr(buf), version = vim.lsp.util.buf_versions[buf] },

@@ -9,6 +9,8 @@ local namespace = vim.api.nvim_create_namespace('lspedit.marks')
 local by_client = {}
 --- Those that the user has moved the cursor to. They end when the user goes on to another file.
 local visited = {}
+--- By buffer and extmark. An extmark follows typing at once, and the server's lines a moment later.
+local drawn = {}
 
 local function statuses()
   return vim.iter(pairs(by_client)):filter(function(id)
@@ -35,6 +37,9 @@ local function spans_of(mark)
 end
 
 local function draw()
+  drawn = vim.defaulttable(function()
+    return {}
+  end)
   for _, buf in ipairs(vim.api.nvim_list_bufs()) do
     vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   end
@@ -42,11 +47,12 @@ local function draw()
     local buf = buffers.loaded(mark.uri)
     for _, span in ipairs(buf and spans_of(mark) or {}) do
       if span[2] <= vim.api.nvim_buf_line_count(buf) then
-        vim.api.nvim_buf_set_extmark(buf, namespace, span[1] - 1, 0, {
+        local id = vim.api.nvim_buf_set_extmark(buf, namespace, span[1] - 1, 0, {
           end_row = span[2] - 1,
           line_hl_group = not span.is_removal and 'LspeditEdit' or nil,
           virt_text = { { mark.author .. (span.is_removal and ' removed lines here' or ''), 'LspeditAuthor' } },
         })
+        drawn[buf][id] = mark
       end
     end
   end
@@ -55,12 +61,13 @@ end
 
 --- The newest one on the cursor's line.
 local function at_cursor()
-  local line, buf = vim.fn.line('.'), vim.api.nvim_get_current_buf()
-  return vim.iter(all()):rfind(function(mark)
-    return buffers.loaded(mark.uri) == buf and vim.iter(spans_of(mark)):any(function(span)
-      return span[1] <= line and line <= span[2]
-    end)
-  end)
+  local row, buf = vim.fn.line('.') - 1, vim.api.nvim_get_current_buf()
+  local newest = 0
+  for _, found in ipairs(vim.api.nvim_buf_get_extmarks(buf, namespace, 0, { row, -1 }, { details = true })) do
+    local id, first, _, details = unpack(found)
+    newest = row <= (details.end_row or first) and math.max(newest, id) or newest
+  end
+  return newest > 0 and drawn[buf][newest] or nil
 end
 
 local function keep(mark)
@@ -69,7 +76,9 @@ end
 
 local function on_one_or_all(author, on_one, on_all)
   local mark, client = at_cursor(), review.client()
-  if author and client then
+  if author and not vim.list_contains(M.authors(), author) and on_one == keep then
+    review.warn(('No edit by %s is marked.'):format(author))
+  elseif author and client then
     on_all(client)
   elseif mark then
     on_one(mark)

@@ -60,7 +60,9 @@ end
 
 local function with_definitions(action)
   local client, path = review.client(), vim.api.nvim_buf_get_name(0)
-  if client then
+  if path == '' then
+    review.warn('This buffer has no file. Write it first.')
+  elseif client then
     review.call(client, 'definitionAt', { uri = vim.uri_from_bufnr(0), line = vim.fn.line('.') }, function(definitions)
       action(client, path, definitions)
     end)

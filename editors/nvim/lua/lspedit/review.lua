@@ -24,6 +24,9 @@ function M.call(client, name, arguments, on_success, on_refusal)
     elseif result.status ~= 'refused' and result.status ~= 'partial' then
       on_success(result)
     elseif not (on_refusal and on_refusal(result)) then
+      if vim.iter(result.files or {}):any(function(file) return file.diff ~= nil end) then
+        M.show_diff(client, result)
+      end
       M.warn(result.message)
     end
   end)

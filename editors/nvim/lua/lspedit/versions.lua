@@ -25,7 +25,7 @@ local function list(query)
   end
   review.call(client, 'history', query, function(result)
     if #(result.versions or {}) == 0 then
-      return review.warn('The history has no such version.')
+      return review.warn(query.text and 'No version in the history holds those words.' or 'The history has no version of it.')
     end
     local function is_lost(version)
       return lost[vim.fs.joinpath(client.root_dir, version.path)] == version.tag
