@@ -79,7 +79,7 @@ def test_no_keystroke_and_no_applied_edit_is_lost(project, start_neovim):
     assert set(refusals) <= {"stale", "race"}
 
 
-@pytest.mark.parametrize(("with_setup", "edits", "rests"), [(True, 200, 0), (False, 8, 0.1)])
+@pytest.mark.parametrize(("with_setup", "edits", "rests"), [(True, 200, 0), (False, 60, 0.1)])
 def test_every_answer_is_true_in_emacs(project, with_setup, edits, rests):
     project["notes.txt"] = "\n"
     with open_emacs(project, with_setup) as editor:

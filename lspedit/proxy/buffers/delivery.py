@@ -185,7 +185,7 @@ class Delivery:
 
         outcome = MOVED
         for _ in range(_TAKE_BACK_TRIES):
-            if (outcome := self._deliver(undoing.path, edits_on, "take back", reverting=True)) != MOVED:
+            if (outcome := self._deliver(undoing.path, edits_on, "lspedit take back", reverting=True)) != MOVED:
                 break
         return outcome
 
@@ -248,7 +248,7 @@ class Delivery:
 def _request(attempt: Attempt, label: str) -> Json:
     document = {"uri": attempt.buffer.uri, "version": attempt.versions[0].number}
     entry = {"textDocument": document, "edits": attempt.lsp_edits}
-    return {"label": f"lspedit {label}", "edit": {"documentChanges": [entry]}}
+    return {"label": label, "edit": {"documentChanges": [entry]}}
 
 
 def _verdict(

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from lspedit.refactor.javascript.modules import (
     Form,
@@ -157,7 +158,8 @@ class ImporterUpdates:
             (posixpath.splitext(each)[0] for each in (self._source, self._dest)),
         )
         stem, suffix = re.sub(r"\.[cm]?[jt]sx?$", "", written), "".join(re.findall(r"\.[cm]?[jt]sx?$", written))
-        shared = posixpath.commonprefix([stem.split("/")[:0:-1], old.split("/")[::-1]])
+        from_the_end = zip(stem.split("/")[:0:-1], old.split("/")[::-1], strict=False)
+        shared = [part for part, _ in takewhile(lambda pair: pair[0] == pair[1], from_the_end)]
         folder = old.removesuffix("/".join(reversed(shared)))
         if not written.startswith(".") and shared and new.startswith(folder):
             return stem.removesuffix("/".join(reversed(shared))) + new.removeprefix(folder) + suffix
