@@ -70,7 +70,7 @@ def test_files_are_valid(page):
     for settings in map(tomllib.loads, blocks(page, "toml")):
         if "steps" in settings:
             parse_arguments("batch", settings)
-        elif page.name != "languages.md":
+        elif page.name not in ("languages.md", "editors.md"):
             msgspec.convert(settings, Options)
 
 

@@ -227,3 +227,16 @@ def test_take_back_means_the_edit_under_the_cursor_right_after_typing(project, s
     until(lambda: editor.marked()[0], 2)
     editor.press("ggOt<Esc>3G:LspeditTakeBack<CR>")
     until(editor.text, "t\na\nb\nC\n")
+
+
+def test_an_edit_that_a_stalled_editor_takes_late_is_not_doubled_by_a_retry(project, start_neovim):
+    project["a.txt"] = "one\n"
+    editor = start_neovim()
+    editor.open("a.txt")
+    editor.type_line_at_top("typed")
+    until(lambda: seen_by_agent(project, "a.txt"), "typed\none\n")
+    edits = [project.section("a.txt", {"op": "append", "content": "two"})]
+    editor.lua("vim.schedule(function() vim.uv.sleep(7000) end)")
+    project.refused("busy", "write", edits=edits)
+    until(lambda: project.workspace.call("write", {"edits": edits}).status, "applied")
+    assert editor.text() == "typed\none\ntwo\n"

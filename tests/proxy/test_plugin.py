@@ -1,17 +1,20 @@
 """What a plugin is told of agents' edits and of lost work, and in which words."""
 
+import contextlib
 import subprocess
 
 import pytest
 from proxy.stage import span, until
+from support.hooked import Hooked
 from support.project import replace
 from support.tools import require
 
+from lspedit.hooks.relay import Relay
 from lspedit.proxy.plugin.marks import places_of
 from lspedit.proxy.wording import for_person
 from lspedit.text.document import Document
 
-LOSS = "lspedit/didLoseWork"
+LOSS, STATUS = "lspedit/didLoseWork", "lspedit/didChangeStatus"
 
 
 @pytest.mark.parametrize(
@@ -113,3 +116,17 @@ def test_an_undo_passes_over_what_the_editor_has_undone_or_only_reformed(project
     project["a.txt"], project["b.txt"] = "one\n", "mine\r\none\r\n2\r\n"
     project.workspace.undo(id=change)
     assert (project["a.txt"], project["b.txt"]) == ("one\n", "mine\r\none\r\ntwo\r\n")
+
+
+def test_an_edit_by_a_built_in_tool_is_marked(stage, project):
+    def answer(payload):
+        with contextlib.closing(Relay(is_lasting=False)) as relay:
+            return relay.answer(payload)
+
+    project["a.txt"] = "one\ntwo\n"
+    editor, agent = stage.editor(trusted=False), Hooked(project, answer, "talk")
+    agent.read("a.txt")
+    agent.write("a.txt", "one\n2\n")
+    (mark,) = until(lambda: next((each["marks"] for each in editor.all(STATUS) if each["marks"]), None))
+    assert (mark["uri"], mark["lines"]) == (editor.uri("a.txt"), [[2, 2]])
+    assert mark["author"] == project.workspace.history().changes[0].author

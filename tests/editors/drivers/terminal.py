@@ -14,17 +14,10 @@ from pathlib import Path
 from editors.drivers.waiting import PATIENCE, until
 from support.tools import require
 
-EMACS_SETUP = Path(__file__).parents[3] / "editors" / "emacs" / "lspedit.el"
+CHECKOUT = Path(__file__).parents[3]
+EMACS_SETUP = CHECKOUT / "editors" / "emacs" / "lspedit.el"
 STOCK_EGLOT = """(progn (require 'eglot) (push '((prog-mode text-mode) "lspedit" "serve") eglot-server-programs))"""
-HELIX_LANGUAGES = """
-[language-server.lspedit]
-command = "lspedit"
-args = ["serve"]
-
-[[language]]
-name = "python"
-language-servers = ["lspedit"]
-"""
+HELIX_LANGUAGES = (CHECKOUT / "docs" / "editors.md").read_text().split("```toml")[1].split("```")[0]
 
 
 class Terminal:
