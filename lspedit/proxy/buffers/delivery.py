@@ -154,6 +154,9 @@ class Delivery:
             outcomes = [self._revert(undoing) for undoing in undoings if undoing]
             if any(outcome != DONE for outcome in outcomes):
                 raise Refusal("stale", "You typed as the action arrived, and the editor misplaced it. Undo it.")
+        if len(attempts) < len(steps_of(params["edit"])):
+            done = "It was taken back in the open files. Undo it in the others, and try again."
+            raise Refusal("stale", f"You typed as the action arrived. {done}")
         return {"applied": False, "failureReason": "you typed as it arrived, so it was taken back"}
 
     def take_back(self, uri: str, before: Document, edits: list[Edit]) -> Outcome:
