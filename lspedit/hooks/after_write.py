@@ -69,9 +69,8 @@ def _done(call: Call, tool: Tool, paths: list[str], position: int) -> Change:
         if len(versions) > 1:
             *earlier, newest = versions
             # A tool may empty its file first, so a step can pass over some versions.
-            steps = (
-                between(path, old, new) for old, new in reversed(list(combinations(versions[-_VERSIONS_TRIED:], 2)))
-            )
+            tried = [each for each in earlier if each is earlier[0] or each is None or each.data] + [newest]
+            steps = (between(path, old, new) for old, new in reversed(list(combinations(tried[-_VERSIONS_TRIED:], 2))))
             explained = (step for step in steps if len(earlier) > 1 and _explains(call, tool, step))
             last = next((each for each in reversed(earlier) if each and each.data), earlier[0])
             files[path] = next(explained, None) or between(path, last, newest)

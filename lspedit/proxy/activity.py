@@ -25,6 +25,8 @@ from lspedit.store.store import Store
 from lspedit.store.timeline import CLOCK_LAG_SECONDS
 
 _TICK_SECONDS = 0.2
+# Looking shares Python with the relay, so it gets a tenth of the time at most.
+_REST_PER_LOOK = 10
 # A save has been claimed by its author by then.
 _SETTLED_SECONDS = 1.5
 _RELOAD_SECONDS = 4
@@ -60,6 +62,7 @@ class Activity:
     def _follow_for_plugin(self) -> None:
         store = None
         while not self._stop.is_set():
+            started = time.thread_time()
             # The next call that needs the store says what is wrong with it.
             with contextlib.suppress(Refusal, OSError):
                 store = store or Store(state_folder())
@@ -67,7 +70,7 @@ class Activity:
                     self._take_changes(store)
                     self._take_saves(store)
                     self._report(self.marks.shown(store))
-            self._stop.wait(_TICK_SECONDS)
+            self._stop.wait(max(_TICK_SECONDS, _REST_PER_LOOK * (time.thread_time() - started)))
 
     def _take_changes(self, store: Store) -> None:
         if (position := store.journal.position()) == self._journal_position:

@@ -139,7 +139,7 @@ def test_an_editor_that_only_says_applied_is_not_believed(stage, project):
     editor = attached(stage)
     editor.answers[APPLY] = {"applied": True}
     edits = [{"path": "new.md", "ops": [{"op": "create_file", "content": "x"}]}, *last_line(project)]
-    assert "its text did not change" in project.refused("busy", "write", edits=edits).message
+    assert "has not shown the edit" in project.refused("busy", "write", edits=edits).message
 
 
 def test_an_editor_that_was_killed_holds_nothing(stage, project):

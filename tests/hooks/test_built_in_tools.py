@@ -340,3 +340,15 @@ def test_undo_does_not_double_a_line_that_was_typed_again(project, hooked):
     with contextlib.suppress(lspedit.Refusal):
         project.workspace.undo(id=id_in(told))
     assert project["post.md"] == again
+
+
+def test_a_save_is_reported_though_the_tool_was_seen_to_empty_the_file_first(project, hooked):
+    def save_and_empty():
+        for text in (THEIRS, ""):
+            project["post.md"] = text
+            project.tag("post.md")
+
+    agent = hooked()
+    agent.read("post.md")
+    project.workspace.undo(id=id_in(agent.write("post.md", MINE, meanwhile=save_and_empty)))
+    assert project["post.md"] == THEIRS

@@ -67,7 +67,7 @@ def test_undo_does_not_land_twice(project):
     project["a.txt"] = "x\nx\nx\nx\n"
     change = project.write("a.txt", replace(1, 1, ""))
     project.workspace.undo(id=change.id)
-    project.refused("stale", "undo", id=change.id)
+    assert (project.workspace.undo(id=change.id).status, project["a.txt"]) == ("unchanged", "x\nx\nx\nx\n")
 
 
 def test_undo_brings_back_a_syntax_error(project):

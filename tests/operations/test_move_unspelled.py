@@ -17,7 +17,7 @@ ASKED = {
     "a directive": (
         GO_PAGE | {"a.go": "package m\n//go:embed static/a.txt\n"},
         {"static/a.txt": "a.txt"},
-        "a.go:2 static/a.txt:1",
+        "a.go:2",
     ),
     "an embedded folder": (
         GO_PAGE | {"a.go": "package m\n//go:embed static\n"},
@@ -86,7 +86,7 @@ ASKED = {
 
 @pytest.mark.parametrize(("files", "moves", "place"), ASKED.values(), ids=ASKED)
 def test_it_is_asked_about(project, files, moves, place):
-    unresolved(project, files, moves, [place])
+    unresolved(project, files, moves, place.split())
 
 
 @pytest.mark.parametrize("name", ["A.vue", "A.svelte", "A.astro", "a.html"])

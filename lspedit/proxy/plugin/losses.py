@@ -54,6 +54,8 @@ def lost_from_buffers(call: Call, entry: Entry) -> Iterator[Json]:
     ]
     whole = Change(tuple(_change(call, each.path, each.before, each.after) for each in entry.files if unsaved))
     for file in (each for each in whole.files if call.root.absolute(each.path) in {one.path for one in unsaved}):
+        if all(start == end for start, end, _ in file.edits) and not file.deleted:
+            continue
         rows = lost_work(call, file, whole, _saved(call), {EDITOR, OUTSIDE}, unsaved=True)
         yield from _loss(call, file, rows, entry.author, "unsaved")
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Hashable
 
 from msgspec import Struct
@@ -21,6 +21,8 @@ from lspedit.text.diff import changed_lines, line_after
 from lspedit.text.document import Document
 
 _MOST_MARKS = 1000
+# Each costs a diff of its file after every keystroke there.
+_MOST_IN_A_FILE = 30
 
 
 class _Mark(Struct, eq=False):
@@ -55,7 +57,11 @@ class Marks:
         """One whose lines are gone is only hidden, since a reload or a redo may bring them."""
         buffers = {buffer.path: buffer for buffer in list(self._mirror.buffers.values())}
         shown = []
-        for mark in (each for each in list(self._marks) if not each.is_kept):
+        counts: Counter[str] = Counter()
+        for mark in (each for each in reversed(list(self._marks)) if not each.is_kept):
+            counts[mark.path] += 1
+            if counts[mark.path] > _MOST_IN_A_FILE:
+                continue
             buffer = buffers.get(mark.path)
             if (state := (buffer and buffer.seen, changed_ns(mark.path))) != mark.found_in:
                 mark.found_in, mark.places = state, {}
@@ -65,7 +71,7 @@ class Marks:
                 uri, entry = buffer.uri if buffer else self._folders.uri_for(mark.path), mark.entry
                 about = {"id": entry.id, "author": entry.author, "files": len(entry.files), "root": mark.root}
                 shown.append({"uri": uri} | about | mark.places)
-        return shown
+        return shown[::-1]
 
     def _places(self, store: Store, mark: _Mark, buffer: Buffer | None) -> Json:
         """A file that was deleted, or only moved, is marked at its first line."""
