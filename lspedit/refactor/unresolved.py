@@ -14,8 +14,12 @@ from lspedit.results import Code, Place, Refusal
 from lspedit.text.wording import abridged
 
 FileLine = tuple[str, int]
-MANUAL = "; edit it yourself"
-"""Ends the reason of a row that lspedit cannot edit."""
+_MANUAL = "; edit it yourself"
+
+
+def is_manual(row: Place) -> bool:
+    """Whether a question's row is one that lspedit cannot edit."""
+    return (row.reason or "").endswith(_MANUAL)
 
 
 class Wording(NamedTuple):
@@ -58,7 +62,7 @@ class UnresolvedQuestion(NamedTuple):
     def refusal(self, cause: str, **more_rows: Any) -> Refusal:
         manual = [row for row in self.rows if (row.path, row.line) in self.manual]
         for row in manual:
-            row.reason = f"{row.reason}{MANUAL}"
+            row.reason = f"{row.reason}{_MANUAL}"
         if len(manual) == len(self.rows) and not self.caveat:
             advice = '`unresolved: "leave"`, and make the edits that they need.'
         elif manual or self.caveat:

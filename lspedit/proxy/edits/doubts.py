@@ -9,17 +9,13 @@ from lspedit.progress import Progress
 from lspedit.proxy.editor import Editor
 from lspedit.proxy.edits.landings import Doubtful
 from lspedit.proxy.workspace_folders import Folders
-from lspedit.refactor.unresolved import MANUAL
+from lspedit.refactor.unresolved import is_manual
 from lspedit.results import Place, Refusal
-from lspedit.text.change import Change, FileChange
+from lspedit.text.change import Change
 from lspedit.text.document import EMPTY
 
 _PLACES_SHOWN = 12
 _ALL, _NONE = "Rename those too", "Leave those"
-
-
-def is_manual(row: Place) -> bool:
-    return (row.reason or "").endswith(MANUAL)
 
 
 def place_of(row: Place) -> str:
@@ -66,7 +62,7 @@ def for_preview(folders: Folders, root: str, sure: Change, widest: Change, rows:
         nothing = {"range": {"start": start, "end": start}, "newText": "", "annotationId": row.reason}
         annotated.setdefault(row.path, []).append(nothing)
     for file in widest.files:
-        for edit, json in zip(file.edits, text_edits(FileChange("", file.before, file.edits), "utf-16"), strict=True):
+        for edit, json in zip(file.edits, text_edits(file, "utf-16"), strict=True):
             reason = reasons.get((file.path, (file.before or EMPTY).line_at(edit.start)))
             note = {"annotationId": reason or "possible: goes with a definition that is in doubt"}
             annotated.setdefault(file.path, []).append(json | note if edit in doubtful[file.path] else json)

@@ -17,7 +17,7 @@ from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import fill_rows
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.proxy.editor import Editor
-from lspedit.proxy.edits.doubts import answer_to, for_preview, is_manual, place_of
+from lspedit.proxy.edits.doubts import answer_to, for_preview, place_of
 from lspedit.proxy.edits.editor_session import EditorSession
 from lspedit.proxy.edits.landings import Doubtful
 from lspedit.proxy.edits.review import Review
@@ -27,6 +27,7 @@ from lspedit.proxy.relay.backend import Backend, Backends
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.analysis import checked_change
 from lspedit.refactor.rename.renamer import complete_rename
+from lspedit.refactor.unresolved import is_manual
 from lspedit.results import Place, Refusal
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document
@@ -128,7 +129,8 @@ class Renames:
             return proposal.change, None
         widest = complete([place_of(each) for each in rows if not is_manual(each)])
         # An error that a tick mends is none to ask about.
-        errors = [each for each in _concerns(proposal) if each in _concerns(widest)]
+        unmended = set(_concerns(widest))
+        errors = [each for each in _concerns(proposal) if each in unmended]
         self._review.consent(list(dict.fromkeys([*(each.message for each in widest.refusals), *errors])), call.progress)
         return None, _Whole(*for_preview(self._folders, call.root.path, proposal.change, widest.change, rows))
 

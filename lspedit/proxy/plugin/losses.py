@@ -3,8 +3,8 @@
 from collections.abc import Callable, Container, Iterator
 from functools import cache
 
-from rapidfuzz.fuzz import ratio
-from rapidfuzz.process import extractOne
+lazy from rapidfuzz.fuzz import ratio
+lazy from rapidfuzz.process import extractOne
 
 from lspedit.documents.committed import committed
 from lspedit.lsp.rpc import Json
@@ -47,13 +47,13 @@ def lost_from_disk(call: Call, periods: list[Period], guarded: Container[tuple[s
 
 def lost_from_buffers(call: Call, entry: Entry) -> Iterator[Json]:
     timeline = call.store.timeline
-    unsaved = [
-        each
+    unsaved = {
+        each.path
         for each in entry.files
         if any(period.unsaved and period.digest == each.before for period in timeline.periods(each.path, 5))
-    ]
+    }
     whole = Change(tuple(_change(call, each.path, each.before, each.after) for each in entry.files if unsaved))
-    for file in (each for each in whole.files if call.root.absolute(each.path) in {one.path for one in unsaved}):
+    for file in (each for each in whole.files if call.root.absolute(each.path) in unsaved):
         if all(start == end for start, end, _ in file.edits) and not file.deleted:
             continue
         rows = lost_work(call, file, whole, _saved(call), {EDITOR, OUTSIDE}, unsaved=True)
@@ -70,6 +70,8 @@ def _change(call: Call, absolute: str, before: bytes | None, after: bytes | None
 
 
 def _loss(call: Call, file: FileChange, rows: list[tuple[int, str]], author: str, state: str) -> Iterator[Json]:
+    if not rows:
+        return
     before, after = file.before or EMPTY, file.after or EMPTY
     new = [line for hunk in changed_lines(before, after) for line in after.lines(hunk.new_start, hunk.new_end - 1)]
     # A line that has a close successor was edited, as by a search and replace.

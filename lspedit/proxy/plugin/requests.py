@@ -20,12 +20,12 @@ from lspedit.proxy.handlers import Request
 from lspedit.proxy.relay.syntax_features import parsed_buffer
 from lspedit.proxy.wording import for_person
 from lspedit.proxy.workspace_folders import Folders
-from lspedit.refactor.signature.changer import values_needed
 from lspedit.refactor.signature.parameters import list_in
 from lspedit.results import Refusal, Result
 from lspedit.syntax.blocks.find import find_blocks
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import readable
+lazy from lspedit.refactor.signature.changer import values_needed
 
 PREFIX = "lspedit/"
 _CHANGES_COMPARED = 50

@@ -28,7 +28,7 @@ from lspedit.refactor.rename.renamer import propose_rename
 from lspedit.refactor.signature.arguments import Rearrangement, Unwritable
 from lspedit.refactor.signature.layout import Entry, items_of, relisted
 from lspedit.refactor.signature.parameters import Parameter, Reshaping, check_names, framed, list_in, parameters_in
-from lspedit.refactor.unresolved import MANUAL
+from lspedit.refactor.unresolved import is_manual
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.ancestry import text_of
@@ -114,7 +114,7 @@ def _renamed(call: Call, arguments: Signature, at: str) -> tuple[Change, list[Re
             raise Refusal("invalid", f"`renamed` has `{old}`, which is no parameter of {at}. Correct it.")
         asked = proposal = propose_rename(drafting, step)
         rows = {f"{row.path}:{row.line}": row for row in asked.unresolved or ()}
-        manual = {place for place, row in rows.items() if MANUAL in (row.reason or "")}
+        manual = {place for place, row in rows.items() if is_manual(row)}
         if chosen := _among(arguments.unresolved, [place for place in rows if place not in manual]):
             proposal = propose_rename(drafting, replace(step, unresolved=chosen))
         if proposal.refusals:
