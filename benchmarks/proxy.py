@@ -6,6 +6,7 @@ Needs Linux, for the figures that it reads from /proc.
 """
 
 import contextlib
+import fcntl
 import os
 import subprocess
 import sys
@@ -18,7 +19,6 @@ from corpus import environment
 from scratch import scratch_folder
 
 from lspedit.lsp import frames
-from lspedit.system.processes import widen_pipe
 
 LSPEDIT = [str(Path(sys.executable).with_name("lspedit")), "serve"]
 BACKEND = [sys.executable, __file__, "backend"]
@@ -41,6 +41,10 @@ def backend():
             asked = message["method"] == "textDocument/references"
             result = results[message["params"]["position"]["line"]] if asked else offers
             output.write(b'{"jsonrpc":"2.0","id":%s,"result":%s}' % (frames.encode(message["id"]), result))
+
+
+def widen_pipe(descriptor):
+    fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
 
 
 def bare_relay(*command):

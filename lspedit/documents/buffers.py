@@ -21,7 +21,7 @@ from lspedit.documents.attachment import (
     fingerprint,
     plain,
 )
-from lspedit.documents.disk import Outdated
+from lspedit.documents.disk import Outdated, open_file
 from lspedit.documents.root import Root
 from lspedit.results import Refusal
 from lspedit.system.sockets import connect
@@ -124,8 +124,8 @@ def _unsaved_lists(folder: str) -> Iterator[tuple[str, list[str]]]:
         for name in sorted(os.listdir(folder)):
             editor, suffix = os.path.splitext(path := os.path.join(folder, name))
             if suffix == attachment.LIST:
-                with contextlib.suppress(FileNotFoundError), open(path, "rb") as listed:
-                    yield editor, [os.fsdecode(each) for each in listed.read().split(b"\0") if each]
+                with contextlib.suppress(FileNotFoundError), open_file(path) as listed:
+                    yield editor, [os.fsdecode(each) for each in listed.readall().split(b"\0") if each]
 
 
 def _conflict_with_disk(path: str, on_disk: Document | None) -> Refusal:

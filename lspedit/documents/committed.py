@@ -10,6 +10,7 @@ from lspedit.documents import git
 from lspedit.documents.root import is_showable
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
+from lspedit.system.paths import relative_to, stamp_of
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import differences
 from lspedit.text.document import Document
@@ -103,7 +104,7 @@ def _by_work_tree(snapshot: Snapshot, paths: list[str]) -> dict[str, list[str]]:
 def _versions(snapshot: Snapshot, top: str, paths: list[str], revisions: tuple[str, ...]) -> dict[str, list[Document]]:
     found: dict[str, list[Document]] = {path: [] for path in paths}
     asked = [(path, revision) for path in paths if is_showable(path) for revision in revisions]
-    names = (f"{revision}:{os.path.relpath(snapshot.root.absolute(path), top)}\n" for path, revision in asked)
+    names = (f"{revision}:{relative_to(top, snapshot.root.absolute(path))}\n" for path, revision in asked)
     answer, at = _objects(top, "".join(names).encode()), 0
     for path, _ in asked if answer else ():
         end = answer.index(b"\n", at)
@@ -123,7 +124,7 @@ def _objects(top: str, names: bytes) -> bytes:
     except OSError:
         statuses = []
     is_worth_keeping = statuses and names.count(b"\n") <= _NAMES_REMEMBERED
-    state = tuple((each.st_ino, each.st_size, each.st_ctime_ns) for each in statuses)
+    state = tuple(map(stamp_of, statuses))
     return (_read_objects if is_worth_keeping else _read_objects.__wrapped__)(top, names, state)
 
 

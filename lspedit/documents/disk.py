@@ -3,12 +3,14 @@
 import os
 import stat
 from contextlib import suppress
+from functools import partial
 from io import FileIO
 from typing import Literal
 
 from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.results import Refusal
-from lspedit.system.locks import attempts
+from lspedit.system.errors import attempts
+from lspedit.system.files import system
 
 
 class Outdated(Exception):
@@ -22,16 +24,14 @@ class Outdated(Exception):
 TEMPORARY_PREFIX = ".lspedit-"
 """Starts the name of each file that a commit keeps beside its own for a moment."""
 
-# Whatever stands at a path by now, opening it must not hang.
-_NEVER_HANG = getattr(os, "O_NONBLOCK", 0)
 _LEASE_SECONDS = 10
 
 
-def open_file(absolute: str, mode: Literal["rb", "r+b"] = "rb", flags: int = 0) -> FileIO:
+def open_file(absolute: str, mode: Literal["rb", "r+b"] = "rb", *, follows_links: bool = True) -> FileIO:
     """Open a file, waiting while another program holds a lease on it, as a commit does for a moment."""
     for _ in attempts(_LEASE_SECONDS):
         with suppress(BlockingIOError):
-            return FileIO(absolute, mode, opener=lambda name, usual: os.open(name, usual | flags | _NEVER_HANG))
+            return FileIO(absolute, mode, opener=partial(system.open_file, follows_links=follows_links))
     raise Refusal("busy", f"Another program keeps {absolute} to itself. Try again when it has let go.")
 
 

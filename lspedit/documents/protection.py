@@ -5,6 +5,7 @@ import re
 
 from lspedit.settings.configuration import PROJECT_FILES, Configuration
 from lspedit.settings.globs import matches
+from lspedit.system.paths import absolute_in, folded, ignores_case, real_path
 from lspedit.text.document import Document
 
 _LOCK_FILES = {
@@ -86,37 +87,44 @@ def protection(
 
     What a tool has generated may be restored, since a command that is undone may well have run that tool.
     """
-    parts = path.split("/")
-    absolute = os.path.join(configuration.root, path)
-    if parts[-1].lower() in PROJECT_FILES or absolute == os.path.realpath(configuration.user_file):
+    parts, root = path.split("/"), configuration.root
+    if parts[-1].lower() in PROJECT_FILES or absolute_in(root, path) == real_path(configuration.user_file):
         return f"{path} is lspedit's own configuration, which holds its guards. Ask the user to edit it."
     if tool := next((VERSION_CONTROL[part.lower()] for part in parts if part.lower() in VERSION_CONTROL), None):
         reason = f"belongs to {tool}. Use the {tool} command"
-    elif parts[-1] in _LOCK_FILES and not restores:
-        reason = f"is a lock file. Edit the manifest and run `{_LOCK_FILES[parts[-1]]}`"
-    elif installed := installer(configuration.root, parts[:-1]):
+    elif (tool := _entry(_LOCK_FILES, parts[-1], root)) and not restores:
+        reason = f"is a lock file. Edit the manifest and run `{tool}`"
+    elif installed := installer(root, parts[:-1]):
         reason = f"is in the dependency folder {installed[0]}. Change the dependency with {installed[1]}"
-    elif is_generated(path, document) and not restores:
+    elif is_generated(folded(path) if ignores_case(root) else path, document) and not restores:
         reason = "is generated. Edit its source and run the generator again"
-    elif matches(path, configuration.protect):
+    elif matches(path, configuration.protect, root):
         reason = "is listed under `protect` in the configuration. Ask the user to edit it"
     else:
         return None
-    if matches(path, configuration.release):
+    if matches(path, configuration.release, root):
         return None
     return f"{path} {reason}. (The user can add it to `release` in lspedit's configuration.)"
 
 
 def installer(root: str, folders: list[str]) -> tuple[str, str] | None:
     """The outermost dependency folder on a path, and the tool that fills it."""
+    folder = root
     for name in folders:
-        root = f"{root}/{name}"
-        if name in DEPENDENCY_FOLDERS:
-            return name, DEPENDENCY_FOLDERS[name]
+        folder = f"{folder}/{name}"
+        if tool := _entry(DEPENDENCY_FOLDERS, name, root):
+            return name, tool
         for mark, tool in marks_of(name).items():
-            if os.access(f"{root}/{mark}", os.F_OK):
+            if os.access(f"{folder}/{mark}", os.F_OK):
                 return name, tool
     return None
+
+
+def _entry(table: dict[str, str], name: str, root: str) -> str | None:
+    """Where the disk ignores case, a tool finds its file however it is spelled."""
+    if name in table or not ignores_case(root):
+        return table.get(name)
+    return next((value for key, value in table.items() if folded(key) == folded(name)), None)
 
 
 def marks_of(folder_name: str) -> dict[str, str]:

@@ -34,8 +34,9 @@ from lspedit.results import OUTSIDE, Refusal
 from lspedit.settings.configuration import Configuration, load_configuration
 from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
+from lspedit.system.paths import changed_ns, stamp_of
 from lspedit.system.places import is_too_wide
-from lspedit.system.watch import Watch
+from lspedit.system.watch import Watch, watch
 from lspedit.text.document import Document
 
 # A save is several system calls, and is read once they are over.
@@ -106,7 +107,7 @@ class Recorder:
         With `lets_settle`, a file that was touched since the last look waits for the next, as it may be half saved.
         """
         with self._lock:
-            changed, began = self._watch.changed_paths() if self._watch else None, time.time()
+            changed, began = self._watch.changed_paths(may_be_late=lets_settle) if self._watch else None, time.time()
             if changed is None:
                 self._unsettled = set()
             elif lets_settle:
@@ -160,11 +161,11 @@ class Recorder:
                 self.catch_up(lets_settle=True)
             except (Refusal, OSError) as error:
                 self._announce(f"no: {error}")
-            if (watch := self._watch) and watch.is_whole:
+            if (watching := self._watch) and watching.is_whole:
                 if self._unsettled:
                     time.sleep(_SETTLING_SECONDS)
                 else:
-                    watch.wait(_POLL_SECONDS)
+                    watching.wait(_POLL_SECONDS)
             else:
                 stop.wait(min(max(_POLL_SECONDS, (time.monotonic() - began) / _SHARE_OF_TIME_POLLING), 30))
 
@@ -224,7 +225,7 @@ class Recorder:
         roots, root = self._store.roots, self.root.path
         roots.enter(root)
         self._caught_up = self._caught_up or roots.last_recorded(root)
-        self._watch, self._ignored = Watch(root) if self._watches else None, set()
+        self._watch, self._ignored = watch(root) if self._watches else None, set()
         found = self._walk([""])
         paths = [] if found is None else list(self._recordable(git.files(root)))
         statuses = {path: status for path in paths if (status := self._status(path))}
@@ -357,7 +358,7 @@ class Recorder:
     ) -> None:
         absolute, timeline, read_at = self.root.absolute(path), self._store.timeline, time.time()
         last_look = (self._caught_up or read_at) - _SETTLING_SECONDS
-        is_recent = status.st_ctime > last_look
+        is_recent = _changed(status) > last_look
         is_new = path not in self._stamps and (is_new or is_recent or self._came_with_a_folder(path, last_look))
         self._stamps[path] = _stamp(path, status)
         (self._oversize.add if status.st_size > limits.RECORDED_FILE_BYTES else self._oversize.discard)(path)
@@ -369,10 +370,10 @@ class Recorder:
                 return
         except Refusal:
             return
-        if self._caught_up and self._holds_back(path, document, status.st_ctime):
+        if self._caught_up and self._holds_back(path, document, _changed(status)):
             return
         # A file that has come along with its folder keeps its old times.
-        since = read_at if is_new and status.st_ctime <= (self._caught_up or 0) else status.st_ctime
+        since = read_at if is_new and _changed(status) <= (self._caught_up or 0) else _changed(status)
         if not timeline.newest(absolute):
             if is_new and self._caught_up:
                 timeline.met(absolute, None, read_at, "saved", since=0)
@@ -387,7 +388,7 @@ class Recorder:
         """Whether a folder above a file is new, as after a move: it has changed, and held no recorded file."""
         while self._caught_up and (path := os.path.dirname(path)):
             with contextlib.suppress(OSError):
-                if os.stat(absolute := self.root.absolute(path)).st_ctime > last_look:
+                if _changed(os.stat(absolute := self.root.absolute(path))) > last_look:
                     return not self._store.timeline.had_files(absolute, last_look)
         return False
 
@@ -399,7 +400,7 @@ class Recorder:
         if self._store.timeline.newest(folder := (absolute := self.root.absolute(path))):
             while not os.path.isdir(folder := os.path.dirname(folder)):
                 pass
-            self._store.timeline.met(absolute, None, time.time(), "saved", since=os.stat(folder).st_ctime)
+            self._store.timeline.met(absolute, None, time.time(), "saved", since=_changed(os.stat(folder)))
 
     def _holds_back(self, path: str, document: Document, when: float) -> bool:
         """Each version of a log holds all the earlier ones, so only some are stored, and the last before it shrinks."""
@@ -435,8 +436,12 @@ class Recorder:
             self._growing[path] = growth._replace(held=None)
 
 
+def _changed(status: os.stat_result) -> float:
+    return changed_ns(status) / 1e9
+
+
 def _stamp(path: str, status: os.stat_result) -> int | None:
     """The same in every process, and without the file's name, which `forget` must be able to erase."""
-    if time.time() - status.st_ctime < _CLOCK_TICK_SECONDS:
+    if time.time() - _changed(status) < _CLOCK_TICK_SECONDS:
         return None
-    return hash((crc32(path.encode()), status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+    return hash((crc32(path.encode()), *stamp_of(status)))

@@ -1,9 +1,13 @@
-"""The root of a workspace, and each file's identity in it: its canonical path."""
+"""The root of a workspace, and each file's identity in it: its canonical path.
+
+That path has its links followed, forward slashes, and the disk's own spelling where the disk ignores case.
+"""
 
 import os
 import re
 
 from lspedit.results import Refusal
+from lspedit.system.paths import folded, ignores_case, is_reserved, real_path
 from lspedit.system.places import project_folder
 
 
@@ -15,7 +19,7 @@ class Root:
         self._prefix = os.path.join(self.path, "")
 
     def absolute(self, path: str) -> str:
-        return self._prefix + path
+        return self._prefix + path.replace("/", os.sep)
 
     def relative(self, absolute: str) -> str | None:
         """The workspace's name for a canonical absolute path, or None outside the root."""
@@ -31,12 +35,18 @@ class Root:
 
     def resolve(self, given: str, cwd: str | None = None) -> str:
         """The canonical path, relative to the root, of a file that need not exist."""
-        real = _real(self.spelled(given, cwd))
+        real = _real(self.spelled(given, cwd), self.path)
         if (path := self.relative(real)) is None:
             raise Refusal(
                 "outside", f"{given} is outside the root, {self.path}. Name a file inside it, or another root."
             )
+        if is_reserved(real):
+            raise Refusal("invalid", f"Windows does not take {given} for a file's name. Use another path.")
         return path
+
+    def is_same(self, one: str, other: str) -> bool:
+        """Whether two paths name one file here."""
+        return one == other or (folded(one) == folded(other) and ignores_case(self.path))
 
 
 def is_showable(path: str) -> bool:
@@ -44,9 +54,9 @@ def is_showable(path: str) -> bool:
     return path.isprintable() or not re.search("[\0-\x1f\x7f-\x9f\ud800-\udfff]", path)
 
 
-def _real(path: str | os.PathLike[str]) -> str:
+def _real(path: str | os.PathLike[str], real_folder: str = "") -> str:
     try:
-        real = os.path.realpath(path)
+        real = real_path(path, real_folder)
         real.encode()
     except OSError, ValueError, RecursionError:
         raise Refusal("invalid", f"{path!a} leads nowhere, or to a name that is not UTF-8. Use another path.") from None

@@ -14,6 +14,7 @@ from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.lsp.listing import changed_paths
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
+from lspedit.system.files import system
 from lspedit.text.document import Document
 from lspedit.text.encodings import marked_encoding
 from lspedit.text.notebook import cells_of, is_notebook
@@ -84,7 +85,7 @@ class _Index:
             return b""
         configured = configuration.encoding_of(path)
         try:
-            with open(os.open(self._root.absolute(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0)), "rb", 0) as file:
+            with open(self._root.absolute(path), "rb", 0, opener=system.open_file) as file:
                 head = file.read(_SNIFFED_BYTES) or b""
                 if encoding := marked_encoding(head, configured) or configured:
                     return (head + file.readall()).decode(encoding, "replace").encode()

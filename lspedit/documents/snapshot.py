@@ -43,6 +43,10 @@ class Snapshot:
             return stored
         return self._cells.get(path) or self._cells.setdefault(path, cells_of(stored))
 
+    def blocks(self, file: FileChange) -> bool:
+        """Whether another file stands where this one is to move."""
+        return not self.root.is_same(file.path, file.final_path) and self.document(file.final_path) is not None
+
     def stored(self, path: str) -> Document | None:
         """What the editor or else the disk has, with no draft over it. A notebook is its JSON."""
         return self._buffer(path) or self.saved(path)

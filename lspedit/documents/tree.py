@@ -15,7 +15,7 @@ from lspedit.documents import git
 from lspedit.documents.disk import TEMPORARY_PREFIX
 from lspedit.documents.protection import DEPENDENCY_FOLDERS, VERSION_CONTROL, marks_of
 from lspedit.documents.root import Root
-from lspedit.system.watch import Watch
+from lspedit.system.watch import Watch, stamp, watch
 
 Stamp = tuple[int, ...]
 
@@ -28,8 +28,6 @@ _CACHE_MARK = "CACHEDIR.TAG"
 _SHAPES_THE_WALK = frozenset({".gitignore", ".git", _CACHE_MARK, *marks_of("vendor")})
 # Asking about a file in a folder finds `build/*` as well as `build/`.
 _ANY_NEW_FILE = "new-file"
-# Two writes this close together can leave the same times, on the coarsest file systems.
-_CLOCK_TICK_NANOSECONDS = 2_000_000_000
 
 
 class Tree:
@@ -48,7 +46,7 @@ class Tree:
         if self._stamps is None or changed is None or self._needs_walk(changed):
             # A process that looks only once would gain nothing from a watch.
             if self._stamps is not None and not (self._watch and self._watch.is_whole):
-                self._watch = Watch(self._root.path)
+                self._watch = watch(self._root.path)
             found = self._walk()
         elif changed:
             found = self._restamped(self._stamps, changed)
@@ -132,7 +130,7 @@ class Tree:
                         folders.append(prefix + name)
                 # A folder's listing still calls a file regular when a sandbox has mounted a device over it.
                 elif stat.S_ISREG((status := entry.stat(follow_symlinks=False)).st_mode):
-                    found[prefix + name] = _stamp(status, now)
+                    found[prefix + name] = stamp(status, now)
             except OSError:
                 continue
         return folders
@@ -170,9 +168,4 @@ class Tree:
             except OSError:
                 continue
             if stat.S_ISREG(status.st_mode) and not absolute.startswith(temporary, absolute.rfind("/")):
-                found[path] = _stamp(status, now)
-
-
-def _stamp(status: os.stat_result, now: int) -> Stamp:
-    unsettled = now if now - status.st_ctime_ns < _CLOCK_TICK_NANOSECONDS else 0
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, unsettled
+                found[path] = stamp(status, now)

@@ -29,6 +29,7 @@ from lspedit.pipeline.proposal import Handling, Proposal
 from lspedit.pipeline.record import record
 from lspedit.results import Refusal
 from lspedit.store.journal import GIT_OPERATION, SHELL_OPERATION
+from lspedit.system.paths import changed_ns, real_path
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import between
@@ -49,7 +50,7 @@ def before(call: Call, recorder: Recorder, call_id: str, tool: Shell, command: C
 
 
 def _inside(call: Call, paths: list[str]) -> list[str]:
-    return [path for each in paths if (path := call.root.relative(os.path.realpath(each))) and is_showable(path)]
+    return [path for each in paths if (path := call.root.relative(real_path(each))) and is_showable(path)]
 
 
 def _storable(call: Call, recorder: Recorder, named: list[str]) -> dict[str, Document]:
@@ -106,7 +107,7 @@ def _no_longer_text(call: Call, command: Command, unstored: set[str], began: flo
     for path in sorted(unstored):
         absolute = call.root.absolute(path)
         period = command.targets.is_one(absolute) and call.store.timeline.newest(absolute, on_disk=True)
-        if period and period.digest and os.path.isfile(absolute) and os.path.getctime(absolute) > began - 1:
+        if period and period.digest and os.path.isfile(absolute) and changed_ns(os.stat(absolute)) / 1e9 > began - 1:
             with contextlib.suppress(Refusal):
                 if (now := call.snapshot.saved(path)) and b"\0" in now.data:
                     yield between(path, call.store.versions.get(period.digest), now)

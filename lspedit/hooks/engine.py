@@ -23,6 +23,7 @@ from lspedit.results import Refusal
 from lspedit.service.recording import Recorders
 from lspedit.settings.folders import state_folder
 from lspedit.store.store import Store
+from lspedit.system.paths import real_path
 from lspedit.system.places import project_folder
 
 _WORKSPACES_KEPT = 32
@@ -62,7 +63,7 @@ class Engine:
                 return Answer()
             with self._workspace(root, author).calling() as call:
                 return _announce(call, event, tool)
-        paths = [os.path.realpath(os.path.join(event.cwd, path)) for path in paths_of(tool)]
+        paths = [real_path(os.path.join(event.cwd, path)) for path in paths_of(tool)]
         if not paths or not (root := _root_for(paths, root)) or (isinstance(tool, Read) and event.moment == "before"):
             return Answer()
         with self._workspace(root, author).calling() as call:
@@ -85,7 +86,7 @@ class Engine:
 
     def _root_of(self, event: Event, author: str) -> str | None:
         """A conversation keeps its root while its shell moves about inside it."""
-        folder = os.path.realpath(event.cwd)
+        folder = real_path(event.cwd)
         with self._lock:
             store = self._store = self._store or Store(state_folder())
             with store.guarded():
@@ -102,7 +103,7 @@ def _holds(root: str, paths: list[str]) -> bool:
 def _other_work_trees(command: Command, root: str | None) -> list[str]:
     """The git work trees beside the root in which a command may write."""
     places = [*command.targets.globs, *(command.folders if command.may_write_anywhere else ())]
-    outside = {each for each in map(os.path.realpath, places) if not (root and _holds(root, [each]))}
+    outside = {each for each in map(real_path, places) if not (root and _holds(root, [each]))}
     tops = {_root_for([os.path.join(each, "")], None) for each in outside}
     trees = (top for top in tops if top and os.path.exists(os.path.join(top, ".git")))
     return sorted(top for top in trees if not (root and _holds(top, [root])))

@@ -8,6 +8,7 @@ import os
 import sys
 
 from lspedit.service.discovery import HOOKS, connect_to_service, shares_service
+from lspedit.system.paths import real_path
 from lspedit.system.places import project_folder, state_path
 from lspedit.system.sockets import Channel
 lazy from lspedit.hooks.engine import Engine
@@ -24,7 +25,7 @@ class Relay:
         """JSON, or no bytes where there is nothing to say."""
         try:
             fields = json.loads(payload)
-            folder = os.path.realpath(fields.get("cwd") or fields["workspace_roots"][0])
+            folder = real_path(fields.get("cwd") or fields["workspace_roots"][0])
             answer = self._from_service(folder, payload) if shares_service() else None
             return self._own_engine().answer(payload) if answer is None else answer
         except Exception:
@@ -35,7 +36,7 @@ class Relay:
             self._engine.close()
 
     def _from_service(self, folder: str, payload: bytes) -> bytes | None:
-        state = os.path.realpath(state_path())
+        state = real_path(state_path())
         root = (project_folder(folder) if os.path.isdir(folder) else None) or os.sep
         # A kept connection may lead to a service that has left since, and a new one to one that is just leaving.
         for _ in range(2):

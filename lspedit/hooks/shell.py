@@ -17,6 +17,7 @@ lazy from tree_sitter import Node
 
 from lspedit.hooks.events import Patch
 from lspedit.hooks.intent import paths_of
+from lspedit.system.paths import real_path
 from lspedit.text.document import Document
 lazy from lspedit.syntax.parsing import parse
 
@@ -26,17 +27,21 @@ _STRING_LITERAL = re.compile(r"""(["'])([^"'\n]+)\1""")
 _WORDS = ("word", "number", "raw_string", "string", "concatenation")
 _WILD = re.compile(r"[*?[]")
 _LONGEST_PATH = 4096
+# On Windows a command is for PowerShell or for Git Bash, and no payload says which. Both are read as Bash.
+_WINDOWS_SEPARATOR = re.compile(r"\\(?=[\w.*])")
+_GIT_BASH_DRIVE = re.compile(r"""(?<![^\s"'=>])/([a-zA-Z])/""")
 # A program that is in none of these lists may write anywhere.
 _GIT = r"git (?:-[Cc] \S+ |-\S+ )*"
 _SED_WRITES = r"""sed .*[\s'"/;{}\d$][gIp]*[wW] """
 _WRITES_NO_FILE = re.compile(
     r"(?:cat|cd|cut|date|diff|du|echo|[ef]?grep|false|file|head|jq|ls|nl|printf|pwd|rg|sleep|stat|tail|test|tr|tree|true"
-    rf"|wc|which|mkdir|rmdir|(?!{_SED_WRITES})sed"
+    rf"|wc|which|mkdir|rmdir|(?!{_SED_WRITES})sed|(?i:Get-\w+|Select-\w+|Test-Path|Write-Output|Set-Location)"
     rf"|find(?!.* -(?:delete|exec|ok|fp))|{_GIT}(?:add|blame|diff|grep|log|ls-files|show|status))(?: |$)",
     re.DOTALL,
 )
 _WRITES_ITS_ARGUMENTS = re.compile(
-    rf"(?:cp|mv|rm|tee|touch|truncate|unlink|{_GIT}(?:mv|rm)) |(?:sed|perl) (?:.* )?(?:-\w*i|--in-place)",
+    rf"(?:cp|mv|rm|tee|touch|truncate|unlink|{_GIT}(?:mv|rm)) |(?:sed|perl) (?:.* )?(?:-\w*i|--in-place)"
+    r"|(?i:(?:Set|Add|Clear)-Content|Out-File|(?:Copy|Move|New|Remove|Rename)-Item|del) ",
     re.DOTALL,
 )
 _WRITES_WHAT_IT_FINDS = re.compile(
@@ -68,16 +73,16 @@ class Places:
         self._wild: set[str] = set()
 
     def add(self, patterns: list[str]) -> None:
-        self.globs.update(real := [os.path.realpath(each) for each in patterns if "\0" not in each])
+        self.globs.update(real := [real_path(each) for each in patterns if "\0" not in each])
         self._wild.update(filter(_WILD.search, real))
 
     def is_one(self, path: str) -> bool:
-        depth = path.count("/")
-        return path in self.globs or any(each.count("/") == depth and fnmatchcase(path, each) for each in self._wild)
+        depth = path.count(os.sep)
+        return path in self.globs or any(each.count(os.sep) == depth and fnmatchcase(path, each) for each in self._wild)
 
     def hold(self, path: str) -> bool:
         """Whether one of them is this file, or a folder above it."""
-        return any(self.is_one(path[: end.start()] or "/") for end in re.finditer("/|$", path))
+        return any(self.is_one(path[: end.start()] or os.sep) for end in re.finditer(f"{re.escape(os.sep)}|$", path))
 
 
 class Command:
@@ -101,6 +106,8 @@ class Command:
 def read_command(text: str, cwd: str) -> Command:
     """Globs are expanded as the disk stands now."""
     command = Command()
+    if os.sep != "/":
+        text = _GIT_BASH_DRIVE.sub(r"\1:/", _WINDOWS_SEPARATOR.sub("/", text))
     paths = map(os.path.normpath, _Shell(cwd, command).script(text))
     command.named = [path for path in dict.fromkeys(paths) if len(path) < _LONGEST_PATH and "\0" not in path]
     return command
@@ -156,7 +163,7 @@ class _Shell:
             self.command.handed.add(self._globs(arguments))
         if words.startswith("git -C "):
             self.command.folders += self._expanded(arguments[1:2])
-        if self.program in ("cd", "pushd"):
+        if self.program in ("cd", "pushd", "Set-Location"):
             self.cwd = next(self._expanded(arguments), self.cwd)
             self.command.folders.append(self.cwd)
         elif self.program not in ("echo", "printf"):
@@ -194,7 +201,7 @@ class _Shell:
             yield from (os.path.join(self.cwd, match) for match in sorted(matches) or [word])
 
     def _globs(self, words: list[Node]) -> list[str]:
-        folder = glob.escape(os.path.realpath(self.cwd))
+        folder = glob.escape(real_path(self.cwd))
         return [os.path.join(folder, word if is_glob else glob.escape(word)) for word, is_glob in _choices(words)]
 
 

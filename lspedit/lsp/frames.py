@@ -7,7 +7,7 @@ from typing import IO, Any
 import msgspec
 
 from lspedit.limits import FRAME_BYTES, MEGABYTE
-from lspedit.system.processes import PipeWriter
+from lspedit.system.pipes import PipeWriter
 
 Json = dict[str, Any]
 

@@ -10,8 +10,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from lspedit.results import Refusal
+from lspedit.system.paths import real_path
 
-_PROJECT_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")
+_SCRIPTS = os.path.basename(sysconfig.get_path("scripts", "venv"))
+_PROJECT_FOLDERS = ((".venv", _SCRIPTS), ("venv", _SCRIPTS), ("node_modules", ".bin"))
 
 
 class Programs:
@@ -20,27 +22,28 @@ class Programs:
         self._trusted = trusted
         folders = os.get_exec_path()
         if trusted:
-            self._folders = [os.path.join(root, folder) for folder in (*_PROJECT_FOLDERS, *folders)]
+            self._folders = [os.path.join(root, *parts) for parts in (*_PROJECT_FOLDERS, *zip(folders))]
         else:
             self._folders = folders = [each for each in folders if os.path.isabs(each) and self.may_run(each)]
         self.search_path = os.pathsep.join(folders)
         """The PATH for a server, which looks for programs of its own."""
 
     def may_run(self, absolute: str) -> bool:
-        spellings = (os.path.normpath(absolute), os.path.realpath(absolute))
-        return self._trusted or not any(os.path.commonpath((each, self.root)) == self.root for each in spellings)
+        inside = os.path.join(self.root, "")
+        spellings = (os.path.normpath(absolute), real_path(absolute))
+        return self._trusted or not any(os.path.join(each, "").startswith(inside) for each in spellings)
 
     def find(self, program: str, bundled: bool = False) -> list[str]:
         """Every copy that may be run, the best first. A bundled program was installed with lspedit itself."""
-        if os.sep in program:
+        if os.path.dirname(program):
             candidates = [os.path.join(self.root, os.path.expanduser(program))]
         else:
             candidates = [os.path.join(folder, program) for folder in self._folders]
-        found = [path for path in candidates if shutil.which(path) and self.may_run(path)]
+        found = [path for path in map(shutil.which, candidates) if path and self.may_run(path)]
         if bundled:
             user_scheme = sysconfig.get_preferred_scheme("user")
             beside = (os.path.dirname(sys.executable), *map(_scripts, (sysconfig.get_default_scheme(), user_scheme)))
-            found[:0] = filter(shutil.which, (os.path.join(folder, program) for folder in beside))
+            found[:0] = filter(None, (shutil.which(os.path.join(folder, program)) for folder in beside))
         return list(dict.fromkeys(found))
 
     def beside(self, program: str, relative: str) -> str | None:

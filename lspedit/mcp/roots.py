@@ -11,13 +11,14 @@ from itertools import islice
 
 from lspedit.documents.root import default_root
 from lspedit.results import Refusal
+from lspedit.system.paths import real_path
 from lspedit.system.processes import folders_of_ancestors
 
 _PLUGIN_MARKS = (".claude-plugin", "plugin.json", "gemini-extension.json")
 
 
 def root_for(open_folders: list[str]) -> str:
-    start = os.path.realpath(".")
+    start = real_path(".")
     if open_folders:
         is_among = any(os.path.commonpath((start, folder)) == folder for folder in open_folders)
         candidates = [start, *open_folders] if is_among else open_folders
@@ -35,6 +36,6 @@ def root_for(open_folders: list[str]) -> str:
 
 def _is_installed_plugin(folder: str) -> bool:
     """A client names a plugin's folder in the environment, or keeps it in a hidden one. Its author does neither."""
-    named = {os.path.realpath(value) for name, value in os.environ.items() if name.endswith("PLUGIN_ROOT")}
+    named = {real_path(value) for name, value in os.environ.items() if name.endswith("PLUGIN_ROOT")}
     is_hidden = any(part.startswith(".") for part in folder.split(os.sep)) and not os.path.exists(f"{folder}/.git")
     return folder in named or (is_hidden and any(os.path.exists(f"{folder}/{mark}") for mark in _PLUGIN_MARKS))

@@ -1,7 +1,6 @@
 """`batch`: steps in memory, each on the outcome of those before, checked and committed as one change."""
 
 import contextlib
-import os
 from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
@@ -18,6 +17,7 @@ from lspedit.pipeline.reports import move_back, rows_of
 from lspedit.pipeline.staleness import check_versions, current_receipt
 from lspedit.refactor.callers.impact import check_callers
 from lspedit.results import Refusal, Result
+from lspedit.system.paths import real_path
 from lspedit.text.change import Change
 from lspedit.text.compose import composed
 
@@ -27,7 +27,7 @@ def run(call: Call, arguments: Batch) -> Proposal:
         raise Refusal("too_large", f"A batch holds {STEPS_PER_BATCH:,} steps at most. Split it.")
     if arguments.source:
         # A batch file names all that it renames, and would otherwise stand in its own way.
-        source = call.root.relative(os.path.realpath(call.root.spelled(arguments.source, call.cwd)))
+        source = call.root.relative(real_path(call.root.spelled(arguments.source, call.cwd)))
         call.snapshot.unsearched = frozenset([source] if source else [])
     try:
         return _whole(call, arguments)

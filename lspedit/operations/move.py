@@ -18,17 +18,18 @@ def run(call: Call, arguments: Move) -> Proposal:
         return propose_move(call, arguments, [arguments.at] if isinstance(arguments.at, str) else arguments.at)
     if arguments.reexport:
         raise Refusal("invalid", "`reexport` is for definitions. Name them in `at`, or leave it out.")
-    source, dest = call.path(arguments.path), call.path(arguments.dest)
+    source = call.path(arguments.path)
+    dest = call.destination(source, arguments.dest)
     if os.path.islink(call.root.spelled(arguments.path.rstrip("/") or ".", call.cwd)):
         raise Refusal("invalid", f"{arguments.path} is a symbolic link. Name {source}, or use the shell for the link.")
     if arguments.dest.endswith("/"):
-        dest = os.path.normpath(f"{dest}/{os.path.basename(source)}")
+        dest = call.root.resolve(f"{dest}/{os.path.basename(source)}")
     if source == "." or f"{dest}/".startswith(f"{source}/"):
         raise Refusal("invalid", f"{source} cannot move to itself, or into itself. Name another `dest`.")
     paths = _files_at(call, source)
     if not paths:
         call.document(source)
-    if _files_at(call, dest, most=1):
+    if not call.root.is_same(source, dest) and _files_at(call, dest, most=1):
         advice = "Name a free path, or end `dest` with / to move into a folder."
         raise Refusal("exists", f"{dest} exists, and a move replaces nothing. {advice}")
     files = (FileChange(path, call.document(path), moved_to=dest + path[len(source) :]) for path in paths)

@@ -80,7 +80,7 @@ def _inverse(call: Call, entry: Entry) -> list[FileChange]:
         raise Refusal("incomplete", f"Part of change {entry.id} was forgotten, so it cannot be undone whole. {advice}")
     inverse = []
     for file in recorded_files(call, entry):
-        if any(call.root.resolve(path) != path for path in (file.path, file.final_path)):
+        if not all(call.root.is_same(call.root.resolve(path), path) for path in (file.path, file.final_path)):
             raise Refusal("stale", f"A link now stands in the path of {file.path}. Remove it, or use `history`.")
         inverse.append(between(file.final_path, file.after, file.before, file.path if file.moved_to else None))
     return inverse
@@ -99,7 +99,7 @@ def _without_author(call: Call, author: str, notes: list[str]) -> Change:
         for inverse in _inverse(call, entry):
             current = draft.document(inverse.path)
             file = _moved_onto(inverse, current)
-            if file is None or (file.moved_to and draft.document(file.moved_to)):
+            if file is None or draft.blocks(file):
                 raise _overlap(entry, inverse, current)
             files += [file] * (not file.is_idle)
             gone |= {inverse.path} if current is None and inverse.before and inverse.after else set()
@@ -157,7 +157,7 @@ def _as_at(call: Call, moment: float, within: list[str], notes: list[str]) -> Ch
     for absolute, period in sorted(then.items()):
         path = call.root.relative(absolute) or absolute
         try:
-            is_in_place = call.path(path) == path
+            is_in_place = call.root.is_same(call.path(path), path)
             current = call.snapshot.document(path) if is_in_place else None
         except Refusal:
             is_in_place = False

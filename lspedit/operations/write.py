@@ -175,7 +175,9 @@ def _destination(call: Call, path: str, ops: list[Op]) -> str | None:
         return None
     if len(moves) > 1:
         raise Refusal("overlap", f"{path} can move to one place only. Send one move_file.")
-    destination = call.path(moves[0])
+    destination = call.destination(path, moves[0])
+    if destination != path and call.root.is_same(destination, path):
+        return destination
     is_taken = os.path.lexists(call.root.spelled(moves[0], call.cwd)) and destination not in call.snapshot.drafts
     if is_taken or moves[0].endswith("/") or call.snapshot.document(destination):
         raise Refusal(

@@ -99,6 +99,12 @@ class Call(Struct):
             )
         return path
 
+    def destination(self, source: str, given: str) -> str:
+        """Where a move leads. One that only changes the case of a name keeps the spelling that it was given."""
+        path, name = self.path(given), os.path.basename(given)
+        folder, slash, old_name = path.rpartition("/")
+        return folder + slash + name if path == source and self.root.is_same(old_name, name) else path
+
     def document(self, path: str) -> Document:
         """The current version of a file that must exist."""
         if (document := self.snapshot.document(path)) is None:
@@ -145,7 +151,7 @@ class Call(Struct):
             similar = get_close_matches(name, os.listdir(self.root.absolute(folder)))
         except OSError:
             similar = []
-        similar = [os.path.join(folder, each) for each in similar]
+        similar = [f"{folder}/{each}" if folder else each for each in similar]
         known = [each for each in listing(self.snapshot) if is_showable(each)]
         namesakes = [each for each in known if f"/{each}".casefold().endswith(f"/{name.casefold()}")]
         similar = get_close_matches(path, namesakes, cutoff=0) + similar or get_close_matches(path, known, cutoff=0.8)

@@ -1,5 +1,6 @@
 """What a change must not do: touch some files at all, or write and drop some text unless `allow` lifts the guard."""
 
+import os
 from collections.abc import Iterator
 
 from lspedit.documents.disk import refuse_oversize
@@ -54,7 +55,7 @@ def check_file(call: Call, file: FileChange, restores: bool) -> None:
     for path in {file.path, file.final_path}:
         if reason := protection(path, file.before, call.configuration, restores=restores):
             raise Refusal("protected", reason)
-        if call.root.absolute(path).startswith(call.snapshot.state_folder + "/"):
+        if call.root.absolute(path).startswith(call.snapshot.state_folder + os.sep):
             raise Refusal("protected", f"{path} is part of lspedit's own state. Use `history` or `lspedit forget`.")
     if file.before and not restores and (file.edits or not file.moved_to):
         refuse_binary(file.path, file.before)

@@ -2,7 +2,7 @@
 
 from lspedit.documents.root import Root
 from lspedit.store.store import Store
-from lspedit.system.locks import attempts
+from lspedit.system.errors import attempts
 lazy from lspedit.documents.commit.recovery import settle_interrupted
 
 # A change that is under way mostly ends within this time, and the call then sees all of it.

@@ -24,7 +24,7 @@ def check_versions(call: Call, proposal: Proposal) -> tuple[Change, list[Refusal
     for file in change.files:
         current = call.snapshot.document(file.path)
         merged = rebased(file, current, may_adjoin=proposal.handling.restores)
-        if file.moved_to and file.moved_to not in vacated and call.snapshot.document(file.moved_to):
+        if file.moved_to and file.moved_to not in vacated and call.snapshot.blocks(file):
             refusals.append(stale(call, file.moved_to, None, "Move that file away first."))
             can_merge = False
         elif merged and ((proposal.merges and may_merge) or current == file.before):

@@ -37,7 +37,7 @@ from lspedit.proxy.relay.routing import Router
 from lspedit.proxy.relay.upstream import Upstream
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
-from lspedit.system.processes import non_blocking_stdout
+from lspedit.system.pipes import standard_pipes
 from lspedit.version import __version__
 
 # How long the relay waits for Python's lock while another thread computes. The default is 5 ms.
@@ -52,8 +52,8 @@ def serve(commands: Sequence[Sequence[str]], root: str | None) -> int:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         # With a blocking stdout, an editor that is busy writing could deadlock with the proxy.
-        with non_blocking_stdout() as stdout, contextlib.closing(Proxy(Editor(stdout), commands, root)) as proxy:
-            return proxy.relay(sys.stdin.buffer)
+        with standard_pipes() as (stdin, stdout), contextlib.closing(Proxy(Editor(stdout), commands, root)) as proxy:
+            return proxy.relay(stdin)
     except frames.FrameError as error:
         print(f"lspedit serve reads LSP frames from an editor, and {error}.", file=sys.stderr)
     except Refusal as refusal:

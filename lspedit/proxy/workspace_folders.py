@@ -13,6 +13,7 @@ from lspedit.proxy.editor import Editor
 from lspedit.results import EDITOR, Refusal
 from lspedit.service.recording import Recording
 from lspedit.settings.configuration import Configuration, load_configuration
+from lspedit.system.paths import real_path, relative_to
 from lspedit.system.places import project_folder
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
@@ -32,19 +33,19 @@ class Folders:
         )
         self.change(named, [])
         if not self.roots and init_params.get("rootPath"):
-            self.roots = [os.path.realpath(init_params["rootPath"])]
+            self.roots = [real_path(init_params["rootPath"])]
             self._record(self.roots)
 
     def change(self, added: Iterable[Json], removed: Iterable[Json]) -> None:
         gone = {canonical(folder["uri"]) for folder in removed}
-        new = {os.path.realpath(path): path for folder in added if (path := path_of(folder["uri"]))}
+        new = {real_path(path): path for folder in added if (path := path_of(folder["uri"]))}
         self._spellings |= new
         self.roots = list(dict.fromkeys([*(root for root in self.roots if root not in gone), *new]))
         self._record(self.roots)
 
     def note_save(self, path: str) -> None:
         if (root := self.folder_of(path)) in self._recordings:
-            self._recordings[root].saved_in_editor(os.path.relpath(path, root))
+            self._recordings[root].saved_in_editor(relative_to(root, path))
 
     def close(self) -> None:
         self._record([])
@@ -80,7 +81,7 @@ class Folders:
     def on_disk(self, path: str) -> Document | None:
         root = self.project_of(path) or os.path.dirname(path)
         raw = read_bytes(path, path)
-        encoding = self.configuration(root).encoding_of(os.path.relpath(path, root))
+        encoding = self.configuration(root).encoding_of(relative_to(root, path))
         return None if raw is None else decoded(path, raw, encoding)
 
     def uri_for(self, path: str) -> str:
@@ -93,7 +94,7 @@ class Folders:
     def name_of(self, path: str) -> str:
         """A path as a message gives it."""
         folder = self.folder_of(path)
-        return os.path.relpath(path, folder) if folder else path
+        return relative_to(folder, path) if folder else path
 
     def _is_trusted(self, root: str) -> bool:
         """The editor's trust covers its workspace folders, not every file that it opens."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from lspedit.system.paths import folded, ignores_case
+
 _WILDCARD = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^\]\[\\]+\]|.", re.DOTALL)
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _MOST_CHOICES = 200
@@ -14,8 +16,13 @@ class BadGlob(ValueError):
     pass
 
 
-def matches(path: str, globs: Iterable[str]) -> bool:
-    """A glob without a slash matches a name at any depth, and one that names a folder matches all inside it."""
+def matches(path: str, globs: Iterable[str], root: str | None = None) -> bool:
+    """A glob without a slash matches a name at any depth, and one that names a folder matches all inside it.
+
+    Case is ignored if the disk that holds `root` ignores it.
+    """
+    if root and ignores_case(root):
+        path, globs = folded(path), map(folded, globs)
     return any(_compiled(glob).fullmatch(path) for glob in globs)
 
 

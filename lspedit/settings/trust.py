@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from lspedit.settings.folders import private_folder, state_folder
 from lspedit.system.locks import open_privately
+from lspedit.system.paths import is_own
 from lspedit.system.places import state_path
 
 _FOLDER = "trusted"
@@ -19,7 +20,7 @@ def is_trusted(root: str) -> bool:
     """Trust names one root. A repository that is cloned inside it later is not trusted."""
     with contextlib.suppress(OSError):
         # The state folder may be one that other users can write to.
-        return os.lstat(_marker(root)).st_uid == os.getuid()
+        return is_own(os.lstat(_marker(root)))
     return False
 
 

@@ -6,6 +6,7 @@ opencode's plugin keeps, is fastest. Gemini CLI and Copilot CLI can only start a
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -17,10 +18,12 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from lspedit.mcp.teaching import skill_file
+from lspedit.system.paths import short_path
 
 # Where a project's files, which hold no path of this machine, look for an lspedit that is not on the PATH.
 FALLBACK_PROGRAM = "~/.local/state/lspedit/lspedit"
 _SECONDS = 30
+_ON_WINDOWS = sys.platform == "win32"
 # Codex hands an MCP server only the variables that are listed for it.
 _VARIABLES = ["LSPEDIT_STATE_DIR", "LSPEDIT_CONFIG", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "VIRTUAL_ENV"]
 
@@ -37,8 +40,9 @@ class Piece(Struct, frozen=True):
 
 def program() -> str:
     """The `lspedit` command of this installation, by the name that the user knows it by."""
-    is_command = os.path.basename(sys.argv[0]) == "lspedit"
-    return os.path.abspath(sys.argv[0]) if is_command else os.path.join(sysconfig.get_path("scripts"), "lspedit")
+    is_command = os.path.basename(sys.argv[0]).removesuffix(".exe") == "lspedit"
+    folder = os.path.dirname(os.path.abspath(sys.argv[0])) if is_command else sysconfig.get_path("scripts")
+    return os.path.join(folder, "lspedit.exe" if _ON_WINDOWS else "lspedit")
 
 
 class Scope(NamedTuple):
@@ -58,6 +62,8 @@ class Scope(NamedTuple):
         return f'"$(command -v lspedit || echo {FALLBACK_PROGRAM})"' if self.root else shlex.quote(program())
 
     def command(self, *arguments: str) -> list[str]:
+        if self.root and _ON_WINDOWS:
+            return ["lspedit", *arguments]
         if self.root:
             return ["sh", "-c", f"exec {self._program()} {shlex.join(arguments)}"]
         return [program(), *arguments]
@@ -69,6 +75,18 @@ class Scope(NamedTuple):
     def hook_process(self) -> str:
         """It cannot fail, even once lspedit is uninstalled: Copilot would then deny every call."""
         return f"{self._program()} hook || true"
+
+    def hook_in_powershell(self) -> str:
+        quoted = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", "lspedit" if self.root else program())
+        return f"try {{ & '{quoted}' hook }} catch {{}}; exit 0"
+
+    def hook_in_any_shell(self) -> str:
+        """Clients on Windows run a hook in Git Bash, PowerShell or cmd, which agree on no kind of quoting."""
+        if not _ON_WINDOWS:
+            return self.hook_process()
+        spellings = () if self.root else (program(), short_path(program()))
+        plain = (each.replace(os.sep, "/") for each in spellings if re.fullmatch(r"[\w:\\.~-]+", each))
+        return f"{next(plain, 'lspedit')} hook"
 
 
 class Client(NamedTuple):
@@ -90,7 +108,7 @@ def _hook(file: str, event: str, matcher: str | None, handler: dict[str, Any]) -
 
 
 def _process(scope: Scope, timeout: int = _SECONDS) -> dict[str, Any]:
-    return {"type": "command", "command": scope.hook_process(), "timeout": timeout}
+    return {"type": "command", "command": scope.hook_in_any_shell(), "timeout": timeout}
 
 
 def _mcp_tool(client: str, *more_fields: str) -> dict[str, Any]:
@@ -102,7 +120,7 @@ def _mcp_tool(client: str, *more_fields: str) -> dict[str, Any]:
 def _claude(scope: Scope, folder: str) -> Iterator[Piece]:
     servers = scope.place(".mcp.json", ".claude.json", "CLAUDE_CONFIG_DIR", ".claude.json")
     yield Piece("MCP server", servers, {"type": "stdio", **scope.server()}, ("mcpServers", "lspedit"))
-    file, changing = f"{folder}/settings.json", "Write|Edit|MultiEdit|NotebookEdit|Bash|mcp__lspedit__.*"
+    file, changing = f"{folder}/settings.json", "Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|mcp__lspedit__.*"
     # The start comes before the MCP servers are connected.
     yield _hook(file, "SessionStart", None, _process(scope))
     yield _hook(file, "PreToolUse", f"^({changing})$", _mcp_tool("claude"))
@@ -150,8 +168,13 @@ def _copilot(scope: Scope, folder: str) -> Iterator[Piece]:
     servers = f"{folder}/{'mcp.json' if scope.root else 'mcp-config.json'}"
     # `tools` says which of the server's tools the model is shown. Each call still needs its approval.
     yield Piece("MCP server", servers, {"type": "local", **scope.server(), "tools": ["*"]}, ("mcpServers", "lspedit"))
-    handler = {"type": "command", "bash": scope.hook_process(), "timeoutSec": _SECONDS}
-    changing = "create|edit|apply_patch|bash|lspedit-.*"
+    handler = {
+        "type": "command",
+        "bash": scope.hook_process(),
+        "powershell": scope.hook_in_powershell(),
+        "timeoutSec": _SECONDS,
+    }
+    changing = "create|edit|apply_patch|bash|powershell|lspedit-.*"
     hooks = {
         "sessionStart": [handler],
         "preToolUse": [{"matcher": changing, **handler}],

@@ -17,11 +17,12 @@ from lspedit.results import Refusal
 from lspedit.setup import jsonc, toml
 from lspedit.setup.clients import Piece
 from lspedit.setup.jsonc import Keys
+from lspedit.system.errors import patiently
 from lspedit.text.diff import differences, shared_start
 
 _BOM = "\ufeff"
 _EMPTY_JSON = "{}\n"
-_RUNS_HOOK = re.compile(r"lspedit\W* hook\b")
+_RUNS_HOOK = re.compile(r"lspedit(\.exe)?\W* hook\b")
 
 
 class SettingsFile:
@@ -180,7 +181,7 @@ class SettingsFile:
                 adopt_metadata(self.target, descriptor)
                 os.fsync(descriptor)
             self._check_unchanged()
-            os.replace(temporary, self.target)
+            patiently(os.replace, temporary, self.target)
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.remove(temporary)

@@ -133,9 +133,9 @@ class Installation:
 
 
 def link_fallback_program() -> bool:
-    """Put this lspedit where a project's settings look for it. False if the user keeps lspedit's state elsewhere."""
+    """Put this lspedit where a project's settings look for it. False on Windows, and if the state is elsewhere."""
     link = os.path.expanduser(FALLBACK_PROGRAM)
-    if os.path.realpath(os.path.dirname(link)) != state_folder():
+    if os.name == "nt" or os.path.realpath(os.path.dirname(link)) != state_folder():
         return False
     if link != program():
         with contextlib.suppress(FileNotFoundError):

@@ -65,7 +65,9 @@ class Database:
             self.execute = self._connection.execute
             self.execute_many = self._connection.executemany
             self._connection.executescript(
-                f"PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}"
+                # Without `fullfsync`, a flush on macOS stops at the drive's cache. Other systems ignore it.
+                "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
+                f"PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}"
             )
             if not self._format():
                 self._connection.executescript(

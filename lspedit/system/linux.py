@@ -9,7 +9,7 @@ import struct
 from collections.abc import Collection
 from contextlib import suppress
 
-CAN_EXCHANGE = True
+from lspedit.system.errors import checked
 
 _AT_FDCWD = -100
 _RENAME_NOREPLACE = 1
@@ -33,13 +33,7 @@ def rename_if_free(source: str, destination: str) -> None:
 def _rename(source: str, destination: str, flags: int) -> None:
     if not _renameat2:
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    _checked(_renameat2(_AT_FDCWD, os.fsencode(source), _AT_FDCWD, os.fsencode(destination), flags))
-
-
-def _checked(result: int) -> None:
-    if result:
-        number = ctypes.get_errno()
-        raise OSError(number, os.strerror(number))
+    checked(_renameat2(_AT_FDCWD, os.fsencode(source), _AT_FDCWD, os.fsencode(destination), flags))
 
 
 def lease(descriptor: int, *, against_readers: bool = False) -> bool:
@@ -69,6 +63,10 @@ def writer_waits(descriptor: int) -> bool:
     return fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK
 
 
+def flush(descriptor: int) -> None:
+    os.fsync(descriptor)
+
+
 def flush_together(folders: Collection[str], count: int) -> bool:
     """Make all that was written in some folders durable at once, if that is quicker than `count` calls of `fsync`."""
     # This flushes what other programs have written too, and a megabyte of that takes about as long as one `fsync`.
@@ -80,7 +78,7 @@ def flush_together(folders: Collection[str], count: int) -> bool:
         except PermissionError:
             return False
         try:
-            _checked(_libc.syncfs(descriptor))
+            checked(_libc.syncfs(descriptor))
         finally:
             os.close(descriptor)
     return True

@@ -1,31 +1,19 @@
 """Locks between the processes that share a state folder. The system frees them when their holder dies."""
 
 import os
-import sys
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from io import FileIO
 from zlib import crc32
 
 from lspedit.results import STATE_ADVICE, Refusal
+from lspedit.system.errors import attempts
+from lspedit.system.file_lock import try_lock
 from lspedit.system.signals import unsuspendable
 
 WAIT_SECONDS = 30.0
 # Folders share this many lock files. Two that meet in one only wait for each other needlessly.
 _FILES = 4096
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _lock(descriptor: int, exclusive: bool) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-
-else:
-    import fcntl
-
-    def _lock(descriptor: int, exclusive: bool) -> None:
-        fcntl.flock(descriptor, fcntl.LOCK_NB | (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH))
 
 
 class Locks:
@@ -45,7 +33,7 @@ class Locks:
     def announce(self, root: str) -> FileIO:
         """A file that `announcements` reads for as long as this process keeps it open."""
         file = self._open(os.path.join(self._folder, f"{_announcing(root)}{os.urandom(6).hex()}"))
-        _lock(file.fileno(), exclusive=True)
+        any(try_lock(file.fileno(), exclusive=True) for _ in attempts(WAIT_SECONDS))
         return file
 
     def announcements(self, root: str) -> list[str]:
@@ -53,15 +41,15 @@ class Locks:
         found = []
         names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
         for name in (each for each in names if each.startswith(_announcing(root))):
-            with suppress(FileNotFoundError), FileIO(path := os.path.join(self._folder, name)) as file:
-                try:
-                    _lock(file.fileno(), exclusive=False)
-                except BlockingIOError, PermissionError:
-                    found.append(file.readall().decode())
-                else:
+            # Windows lets no one open or remove a file that another process is removing or reading.
+            with suppress(FileNotFoundError, PermissionError):
+                with FileIO(path := os.path.join(self._folder, name)) as file:
+                    is_living, text = not try_lock(file.fileno(), exclusive=False), file.readall().decode()
+                if is_living:
+                    found.append(text)
+                elif text:
                     # One that is still empty may be just about to be locked.
-                    if file.read(1):
-                        os.remove(path)
+                    os.remove(path)
         return found
 
     def _wait(self, files: Mapping[str, bool]) -> ExitStack:
@@ -81,9 +69,7 @@ class Locks:
                 for name, exclusive in files.items():
                     file = self._open(self._folder + os.sep + name)
                     held.callback(_release, file)
-                    try:
-                        _lock(file.fileno(), exclusive)
-                    except BlockingIOError, PermissionError:
+                    if not try_lock(file.fileno(), exclusive):
                         return None
                 return held.pop_all()
         except OSError as error:
@@ -105,16 +91,6 @@ def open_privately(path: str, flags: int) -> int:
 def _release(file: FileIO) -> None:
     with suppress(OSError):
         file.close()
-
-
-def attempts(seconds: float) -> Iterator[None]:
-    """Yields at once, and then after short pauses until the time is up."""
-    yield
-    deadline, pause = time.monotonic() + seconds, 0.0002
-    while time.monotonic() < deadline:
-        time.sleep(pause)
-        pause = min(pause * 1.5, 0.005)
-        yield
 
 
 def _file_of(folder: str) -> str:

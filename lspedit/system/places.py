@@ -5,6 +5,8 @@ import sys
 
 lazy import platformdirs
 
+from lspedit.system.paths import real_path
+
 
 def state_path() -> str:
     """Where the history, trust and sockets are kept."""
@@ -28,13 +30,13 @@ def _user_folder(variable: str, on_linux: str, elsewhere: str) -> str:
 
 def is_too_wide(folder: str) -> bool:
     """Whether a real path is the home folder or one above it, which are nobody's project."""
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = real_path(os.path.expanduser("~"))
     return os.path.join(home, "").startswith(os.path.join(folder, "")) or folder == os.path.dirname(folder)
 
 
 def project_folder(start: str) -> str | None:
     """The git work tree around a real path, else that folder itself, unless it is too wide."""
-    folder, home = start, os.path.realpath(os.path.expanduser("~"))
+    folder, home = start, real_path(os.path.expanduser("~"))
     while folder not in (home, os.path.dirname(folder)):
         if os.path.exists(os.path.join(folder, ".git")):
             return folder

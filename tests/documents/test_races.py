@@ -9,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support.faults import at, edit, land, remembered
+from support.faults import at, edit, lacking, land, remembered
 from support.project import replace
 
+from lspedit.documents.commit import intent
 from lspedit.documents.disk import Outdated, read_bytes
 from lspedit.system import linux, locks
+from lspedit.system.errors import attempts
 
 
 class Saver:
@@ -58,7 +60,11 @@ CHANGES = {
 
 @pytest.mark.parametrize("how", ["in place", "by rename"])
 @pytest.mark.parametrize("kind", CHANGES)
-def test_a_save_at_any_moment_survives_and_the_change_is_whole_or_absent(project, tmp_path, kind, how):
+@pytest.mark.parametrize("without", ["nothing", "lease", "exchange", "exchange, lease"])
+def test_a_save_at_any_moment_survives_and_the_change_is_whole_or_absent(
+    project, tmp_path, monkeypatch, without, kind, how
+):
+    lacking(monkeypatch, without)
     old, new, moved_to = CHANGES[kind]
     outcomes = set()
     for moment in itertools.count(1):
@@ -82,6 +88,26 @@ def test_a_save_at_any_moment_survives_and_the_change_is_whole_or_absent(project
         assert project.tree() == expected | {"a.txt": b"saved\n"}, moment
         outcomes.add(expected["0.txt"])
     assert outcomes == {b"old\n", b"new\n"}
+
+
+@pytest.mark.parametrize("without", ["lease", "exchange, lease"])
+def test_without_leases_a_saver_that_opened_the_old_file_gets_time_to_write_it(project, monkeypatch, without):
+    lacking(monkeypatch, without)
+    project["a.txt"] = "old\n"
+    with open(project.root / "a.txt", "r+b", buffering=0) as opened:
+        monkeypatch.setattr(intent.time, "sleep", lambda seconds: opened.write(b"saved\n"))
+        with pytest.raises(Outdated):
+            land(project, edit("a.txt", "old\n", "new\n"))
+    assert project.tree() == {"a.txt": b"saved\n"}
+
+
+def test_a_save_between_two_renames_keeps_the_files_mode(project, monkeypatch):
+    lacking(monkeypatch, "exchange")
+    project["a.txt"] = "old\n"
+    (file := project.root / "a.txt").chmod(0o600)
+    with pytest.raises(Outdated):
+        land(project, edit("a.txt", "old\n", "new\n"), see=at(("rename_if_free", 1, Saver(file, "in place").start)))
+    assert (project.tree(), file.stat().st_mode & 0o777) == ({"a.txt": b"saved\n"}, 0o600)
 
 
 def test_of_two_saves_around_an_exchange_the_later_stays_and_the_earlier_is_in_the_history(project):
@@ -146,7 +172,7 @@ def test_a_read_waits_for_a_lease(project):
         with open(project.root / "a.txt", "r+b", buffering=0) as file:
             assert linux.lease(file.fileno(), against_readers=True)
             reading = pool.submit(read_bytes, str(project.root / "a.txt"), "a.txt")
-            next(None for _ in locks.attempts(10) if linux.fcntl.fcntl(file, linux.fcntl.F_GETLEASE) == 0)
+            next(None for _ in attempts(10) if linux.fcntl.fcntl(file, linux.fcntl.F_GETLEASE) == 0)
             file.write(b"new\n")
         assert reading.result() == b"new\n"
 

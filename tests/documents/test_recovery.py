@@ -11,14 +11,13 @@ from os import link
 from pathlib import Path
 
 import pytest
-from support.faults import at, die, edit, everything, in_child, land, remembered, watching
+from support.faults import at, die, edit, everything, failing, in_child, lacking, land, remembered, watching
 from support.project import Project
 from support.tools import require
 
 from lspedit import Refusal
-from lspedit.documents.commit import intent, swap
 from lspedit.pipeline import recovery
-from lspedit.system import linux, locks, portable
+from lspedit.system import linux, locks, posix
 
 CHANGE = (
     edit("edited", "old\n", "new\n"),
@@ -30,28 +29,15 @@ CHANGE = (
 EDITS = (edit("a.txt", "old\n", "new\n"), edit("b.txt", "old\n", "new\n"), edit("c.txt", "old\n", "new\n"))
 
 
-def failing(number):
-    def fail(*arguments, **options):
-        raise OSError(number, os.strerror(number))
-
-    return fail
-
-
 @pytest.fixture(autouse=True)
 def the_same_moments_each_time(monkeypatch):
     """Whether files are flushed together depends on what else the machine is writing."""
     monkeypatch.setattr(linux, "_unwritten_megabytes", lambda: float("inf"))
 
 
-@pytest.fixture(params=["Linux", "portable", "no exchange, lease or link"])
+@pytest.fixture(params=["nothing", "lease", "exchange, lease", "exchange, lease, link"], ids="without {}".format)
 def system(request, monkeypatch):
-    if request.param == "portable":
-        monkeypatch.setattr(swap, "system", portable)
-        monkeypatch.setattr(intent, "system", portable)
-    elif request.param != "Linux":
-        monkeypatch.setattr(linux, "_rename", failing(errno.EINVAL))
-        monkeypatch.setattr(linux, "lease", portable.lease)
-        monkeypatch.setattr(os, "link", failing(errno.EPERM))
+    lacking(monkeypatch, request.param)
 
 
 def lay_out(project):
@@ -291,7 +277,7 @@ def test_recovery_does_not_follow_a_folder_that_became_a_link(project, tmp_path)
 def test_a_recovery_that_the_system_refuses_says_so_and_is_tried_again(project, monkeypatch):
     crash_between_edits(project)
     with monkeypatch.context() as patch:
-        patch.setattr(linux, "exchange", failing(errno.EROFS))
+        patch.setattr(posix, "exchange", failing(errno.EROFS))
         assert project.workspace.history().message == (
             "An interrupted write is not settled, because of b.txt: Read-only file system. "
             "Remove the cause, and the next call will settle it."

@@ -6,6 +6,7 @@ from support.repositories import repository, run_git
 
 from lspedit.documents import tree
 from lspedit.documents.search import files_containing, listing
+from lspedit.system.watch import ComparingWatch
 
 
 def found(project):
@@ -25,10 +26,9 @@ def test_what_a_search_visits(project):
     assert found(project) == visited
 
 
-@pytest.mark.parametrize("is_watched", [True, False])
-def test_a_warm_search_follows_the_disk(project, monkeypatch, is_watched):
-    if not is_watched:
-        monkeypatch.setattr(tree, "Watch", lambda _: None)
+@pytest.mark.parametrize("watch", [tree.watch, ComparingWatch, lambda _: None])
+def test_a_warm_search_follows_the_disk(project, monkeypatch, watch):
+    monkeypatch.setattr(tree, "watch", watch)
     project["sub/a.txt"] = "thread\n"
     assert found(project) == found(project) == []
     project["sub/a.txt"] = "needle\n"

@@ -1,5 +1,6 @@
 """Runs a commit, and makes something happen at a chosen moment of it."""
 
+import errno
 import inspect
 import os
 import pickle
@@ -8,15 +9,24 @@ import sys
 import traceback
 from contextlib import contextmanager
 
+from lspedit.documents.commit import intent
 from lspedit.documents.commit.transaction import commit
 from lspedit.store.journal import Source
-from lspedit.system import linux
+from lspedit.system.files import system
 from lspedit.text.change import Change
 from lspedit.text.diff import between
 from lspedit.text.document import Document
 
 _CHANGING = {"link", "rename", "unlink", "mkdir", "rmdir", "chmod", "write", "truncate", "fsync", "fcntl"}
-_WRITERS = tuple(os.path.dirname(inspect.getfile(each)) for each in (commit, linux))
+_WRITERS = tuple(os.path.dirname(inspect.getfile(each)) for each in (commit, system))
+_THROUGH_CTYPES = {each.__code__ for each in (system.exchange, system.rename_if_free, system.replace)}
+
+
+def failing(number):
+    def fail(*arguments, **options):
+        raise OSError(number, os.strerror(number))
+
+    return fail
 
 
 def edit(path, old, new, moved_to=None):
@@ -30,12 +40,12 @@ def watching(see):
     found = []
 
     def profile(frame, event, function):
-        if frame.f_code is linux.end_lease.__code__:
+        if frame.f_code is system.end_lease.__code__:
             return
         if event == "c_call" and function.__name__ in _CHANGING and frame.f_code.co_filename.startswith(_WRITERS):
             found.append(function.__name__)
             see(function.__name__)
-        elif event == "call" and frame.f_code in (linux.exchange.__code__, linux.rename_if_free.__code__):
+        elif event == "call" and frame.f_code in _THROUGH_CTYPES:
             see(frame.f_code.co_name)
 
     sys.setprofile(profile)
@@ -101,3 +111,14 @@ def remembered(project, path):
     """The text of each version in a file's history, newest first."""
     versions = project.workspace.history(path=path, limit=1000).versions
     return [project.workspace.history(path=path, tag=version.tag).files[0].text for version in versions]
+
+
+def lacking(monkeypatch, what):
+    """Make Linux do without some of "exchange", "lease" and "link", as macOS and other file systems do."""
+    if "exchange" in what:
+        monkeypatch.setattr(system.kernel, "_rename", failing(errno.EINVAL))
+    if "lease" in what:
+        monkeypatch.setattr(system, "lease", lambda descriptor, against_readers=False: False)
+        monkeypatch.setattr(intent, "_SAVER_SECONDS", 0)
+    if "link" in what:
+        monkeypatch.setattr(os, "link", failing(errno.EPERM))

@@ -39,7 +39,7 @@ class Project:
 
     def tree(self):
         files = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {str(path.relative_to(self.root)): path.read_bytes() for path in files}
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in files}
 
     def git(self, script):
         """Run shell commands that use git, as a person would."""

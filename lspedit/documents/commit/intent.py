@@ -10,15 +10,20 @@ from itertools import starmap
 from msgspec import Struct, msgpack
 
 from lspedit.documents.commit import swap
-from lspedit.documents.commit.steps import Create, Remove, Replace, Step, contents_of
+from lspedit.documents.commit.steps import Create, Remove, Replace, Respell, Step, contents_of
 from lspedit.documents.disk import Outdated
 from lspedit.results import Refusal
 from lspedit.store.database import Damaged, unpacked_record
 from lspedit.store.journal import Pending
 from lspedit.store.store import Store
+from lspedit.system.errors import patiently
 from lspedit.system.files import system
+from lspedit.system.paths import folded
 from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
+
+# Without leases, this is the time that a saver gets between opening the old file and changing it.
+_SAVER_SECONDS = 0.05
 
 
 class Intent(Struct, dict=True):
@@ -73,7 +78,10 @@ class Intent(Struct, dict=True):
                             other.in_place = True
                     revise()
                     self._perform(index)
+        last_swap = time.monotonic()
         self.sync()
+        if any(step.is_unwatched for step in self.steps):
+            time.sleep(max(0, last_swap + _SAVER_SECONDS - time.monotonic()))
         for step in self.steps:
             with about(step.path):
                 if not step.is_confirmed():
@@ -89,26 +97,29 @@ class Intent(Struct, dict=True):
             raise
 
     def _in_place(self) -> int:
-        return sum(not isinstance(step, Remove) and step.in_place for step in self.steps)
+        return sum(isinstance(step, Create | Replace) and step.in_place for step in self.steps)
 
     def sync(self) -> None:
         """Make the new names durable."""
         parents = self._parents()
         for folder in () if _flush_together(parents, len(parents)) else parents:
             with about(folder):
-                _sync_folder(folder)
+                system.flush_folder(folder)
 
     def _parents(self) -> set[str]:
         return {os.path.dirname(path) for path in (*self.folders, *(step.path for step in self.steps))}
 
     def is_complete(self) -> bool:
         """Whether every file is as the change leaves it, and none of them displaced a save."""
-        outcome = {step.path: None if isinstance(step, Remove) else step.after.data for step in self.steps}
-        return all(step.is_confirmed() for step in self.steps) and all(starmap(_is_as, outcome.items()))
+        files = [step for step in self.steps if not isinstance(step, Respell)]
+        outcome = {step.path: None if isinstance(step, Remove) else step.after.data for step in files}
+        return all(step.is_done() if isinstance(step, Respell) else step.is_confirmed() for step in self.steps) and all(
+            starmap(_is_as, outcome.items())
+        )
 
     def drop_redirected(self) -> list[str]:
         """Give up the files whose folder has become a link, since that may lead anywhere, and return them."""
-        redirected = {folder for folder in self._parents() if os.path.realpath(folder) != folder}
+        redirected = {folder for folder in self._parents() if folded(os.path.realpath(folder)) != folded(folder)}
         dropped = [step.path for step in self.steps if os.path.dirname(step.path) in redirected]
         self.steps = [step for step in self.steps if os.path.dirname(step.path) not in redirected]
         self.folders = [folder for folder in self.folders if os.path.dirname(folder) not in redirected]
@@ -127,15 +138,16 @@ class Intent(Struct, dict=True):
             raise failure
         if self.reached:
             self.sync()
-        start = {step.path: None if isinstance(step, Create) else step.before.data for step in reversed(self.steps)}
-        return [path for path in left_alone if not _is_as(path, start[path])]
+        files = [step for step in reversed(self.steps) if not isinstance(step, Respell)]
+        start = {step.path: None if isinstance(step, Create) else step.before.data for step in files}
+        return [path for path in left_alone if not _is_as(path, start.get(path))]
 
     def discard_old_files(self) -> None:
         """Clear up after `perform`, which has just confirmed that the journal holds all that these files do."""
         for step in self.steps:
             with about(step.path, missing_is_outdated=False):
                 if swap.status_of(step.aside):
-                    os.unlink(step.aside)
+                    patiently(os.unlink, step.aside)
 
     def sweep(self, store: Store) -> list[str]:
         """Clear up whatever is left. Returns the files of which a displaced save was found, and put in the history."""
@@ -146,7 +158,7 @@ class Intent(Struct, dict=True):
                     if status := swap.status_of(name):
                         if name != step.unfinished and status.st_nlink == 1 and _rescue(step, name, store):
                             rescued.append(step.path)
-                        os.unlink(name)
+                        patiently(os.unlink, name)
         return rescued
 
     def remove_made_folders(self) -> None:
@@ -200,7 +212,7 @@ def _rescue(step: Step, name: str, store: Store) -> bool:
     if any(content == each.data for each in known) or swap.holds(step.path, content):
         return False
     try:
-        document = decoded(step.path, content, known[0].encoding)
+        document = decoded(step.path, content, known[0].encoding if known else None)
     except Refusal:
         document = Document(content)
     with store.durable_transaction():
@@ -212,18 +224,3 @@ def _flush_together(folders: set[str], count: int) -> bool:
     with about(min(folders, default="")), suppress(FileNotFoundError, NotADirectoryError):
         return system.flush_together(folders, count)
     return False
-
-
-def _sync_folder(folder: str) -> None:
-    try:
-        descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
-    except FileNotFoundError, NotADirectoryError, PermissionError:
-        # Windows opens no folder, and nowhere can one be opened that may not be listed.
-        return
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in swap.UNSUPPORTED:
-            raise
-    finally:
-        os.close(descriptor)

@@ -7,11 +7,12 @@ from itertools import count
 
 from lspedit.documents.commit import swap
 from lspedit.documents.commit.intent import Intent, about
-from lspedit.documents.commit.steps import Content, Create, Remove, Replace, Step
+from lspedit.documents.commit.steps import Content, Create, Remove, Replace, Respell, Step
 from lspedit.documents.disk import TEMPORARY_PREFIX, Outdated, refuse_oversize
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
 from lspedit.store.traces import Traces
+from lspedit.system.paths import folded, ignores_case
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document
 
@@ -40,6 +41,7 @@ class _Planner:
         self._creates: list[Create] = []
         self._removes: list[Remove] = []
         self._replaces: list[Replace] = []
+        self._respelled: dict[str, Respell] = {}
         self._buffers: list[str] = []
         self._folders: dict[str, bool] = {snapshot.root.path: True}
         """Each folder on the way to a file, outermost first, and whether it exists."""
@@ -50,7 +52,13 @@ class _Planner:
         if clashes := [step.path for step in self._creates if step.path in self._folders]:
             name = self._snapshot.root.relative(clashes[0])
             raise Refusal("overlap", f"This change makes {name} both a file and a folder. Choose another path.")
-        steps: list[Step] = [*self._removes, *self._creates, *self._replaces]
+        if len(self._creates) > 1 and ignores_case(self._snapshot.root.path):
+            first: dict[str, str] = {}
+            for path in (self._snapshot.root.relative(step.path) or "" for step in self._creates):
+                if first.setdefault(folded(path), path) != path:
+                    cause = f"{first[folded(path)]} and {path} are one file on this disk, which ignores case"
+                    raise Refusal("overlap", f"{cause}. Give one of them another name.")
+        steps: list[Step] = [*self._removes, *self._creates, *self._replaces, *self._respelled.values()]
         return Intent(steps, [folder for folder, exists in self._folders.items() if not exists], self._buffers)
 
     def add(self, file: FileChange) -> None:
@@ -70,14 +78,22 @@ class _Planner:
             return
         status = self._status(file, before)
         mode = stat.S_IMODE(status.st_mode)
-        if file.moved_to:
-            self._enter(os.path.dirname(path))
-            self._creates.append(Create(final, self._aside(final), before, source=path, mode=mode))
-        if file.moved_to or file.deleted:
+        if file.moved_to and self._snapshot.root.is_same(file.path, file.moved_to):
+            self._respell(path, final)
+            final = path
+        elif file.moved_to or file.deleted:
+            if file.moved_to:
+                self._enter(os.path.dirname(path))
+                self._creates.append(Create(final, self._aside(final), before, source=path, mode=mode))
             self._removes.append(Remove(path, self._aside(path), before, mode, file.moved_to and final))
         if after and after.data != before.data:
-            in_place = status.st_nlink > 1 or not swap.can_exchange()
-            self._replaces.append(Replace(final, self._aside(final), before, after, path, in_place))
+            self._replaces.append(Replace(final, self._aside(final), before, after, path, status.st_nlink > 1))
+
+    def _respell(self, old: str, new: str) -> None:
+        while old != new:
+            if os.path.basename(old) != os.path.basename(new):
+                self._respelled.setdefault(old, Respell(new, self._aside(old), old))
+            old, new = os.path.dirname(old), os.path.dirname(new)
 
     def _content(self, path: str, document: Document | None) -> Content | None:
         if document is None:

@@ -1,4 +1,4 @@
-"""The steps of a commit on the disk: create, replace and remove one file.
+"""The steps of a commit on the disk: create, replace or remove one file, or change only the case of a name.
 
 What a step leaves under its `aside` name shows how far it got, so the same code takes it back after a failure and
 after a crash. Paths are absolute.
@@ -12,7 +12,9 @@ from msgspec import Struct
 
 from lspedit.documents.commit import swap
 from lspedit.documents.disk import Outdated
+from lspedit.system.errors import UNSUPPORTED, patiently
 from lspedit.system.locks import open_privately
+from lspedit.system.paths import real_path
 from lspedit.text.document import Document
 from lspedit.text.encodings import encoded
 
@@ -34,9 +36,13 @@ class Content(Struct, array_like=True, dict=True):
         return self
 
 
-class _Step(Struct, array_like=True, tag=True):
+class _Step(Struct, array_like=True, tag=True, dict=True):
     path: str
     aside: str
+
+    def __post_init__(self) -> None:
+        self.is_unwatched = False
+        """It has taken out a file that another program may have open, for all that the system says."""
 
     @property
     def unfinished(self) -> str:
@@ -45,14 +51,14 @@ class _Step(Struct, array_like=True, tag=True):
 
     @property
     def withdrawn(self) -> str:
-        """Where a created file goes when it is taken back."""
-        return self.aside + ".out"
+        """Where a created file goes when it is taken back, and a replaced one on its way `aside`."""
+        return self.aside + swap.WITHDRAWN
 
     def finish_staging(self, *, is_durable: bool = False) -> None:
         if not is_durable:
             with FileIO(self.unfinished, "r+") as file:
                 os.fsync(file.fileno())
-        os.rename(self.unfinished, self.aside)
+        patiently(os.rename, self.unfinished, self.aside)
 
 
 class Create(_Step):
@@ -82,7 +88,7 @@ class Create(_Step):
         except FileExistsError, FileNotFoundError:
             raise Outdated(self.path) from None
         except OSError as error:
-            if error.errno in swap.UNSUPPORTED and not self.in_place:
+            if error.errno in UNSUPPORTED and not self.in_place:
                 raise swap.NeedsInPlace(everywhere=True) from error
             raise
 
@@ -99,12 +105,12 @@ class Create(_Step):
         if self.in_place:
             ours = _is_mix(content, b"", self.after.data)
         else:
-            ours = content == self.after.data and _is_same_file(self.path, self.aside)
+            ours = content == self.after.data and swap.is_same_file(self.path, self.aside)
         if ours:
             with suppress(Outdated):
                 swap.take_out(self.path, self.withdrawn, content)
                 if swap.confirm(self.withdrawn, content):
-                    os.unlink(self.withdrawn)
+                    patiently(os.unlink, self.withdrawn)
                 return True
         return False
 
@@ -130,9 +136,11 @@ class Replace(_Step):
 
     def perform(self) -> None:
         if self.in_place:
-            swap.rewrite(self.path, self.before.data, self.after.data)
+            # From here on, what is `aside` is the file itself, and not a staged copy that was of no use after all.
+            _discard(self.aside)
+            swap.rewrite(self.path, self.before.data, self.after.data, self.aside)
         else:
-            swap.exchange(self.path, self.aside, self.before.data, staged=True)
+            self.is_unwatched = not swap.exchange(self.path, self.aside, self.before.data, staged=True)
 
     def is_confirmed(self) -> bool:
         return self.in_place or swap.confirm(self.aside, self.before.data) or not swap.status_of(self.aside)
@@ -146,13 +154,16 @@ class Replace(_Step):
 
     def _rewrite_back(self) -> None:
         before, after = self.before.data, self.after.data
-        content = swap.content_of(self.path, max(len(before), len(after)))
-        if content is None or not _is_mix(content, before, after):
-            raise Outdated(self.path)
-        if content != before:
-            swap.rewrite(self.path, content, before)
+        is_out = bool(swap.status_of(self.aside)) and not swap.put_back(self.aside, self.path)
+        for place in [self.aside] * is_out + [self.path]:
+            content = swap.content_of(place, max(len(before), len(after)))
+            if content is None or not _is_mix(content, before, after):
+                raise Outdated(self.path)
+            if content != before:
+                swap.rewrite(place, content, before)
 
     def _exchange_back(self) -> None:
+        swap.settle_exchange(self.path, self.aside)
         displaced = swap.content_of(self.aside)
         if displaced is None or displaced == self.after.data:
             return
@@ -171,14 +182,14 @@ class Remove(_Step):
         return False
 
     def perform(self) -> None:
-        swap.take_out(self.path, self.aside, self.before.data)
+        self.is_unwatched = not swap.take_out(self.path, self.aside, self.before.data)
 
     def is_confirmed(self) -> bool:
         status = swap.status_of(self.aside)
         return not status or status.st_nlink > 1 or swap.confirm(self.aside, self.before.data)
 
     def take_back(self) -> bool:
-        if self.moved_to and _is_same_file(self.aside, self.moved_to):
+        if self.moved_to and swap.is_same_file(self.aside, self.moved_to):
             # The file was written under its new name, and stays there. Its old name gets a copy of what it held.
             _discard(self.unfinished)
             _write_new(self.unfinished, self.before.data, self.mode, self.aside)
@@ -186,7 +197,32 @@ class Remove(_Step):
         return not swap.status_of(self.aside) or swap.put_back(self.aside, self.path)
 
 
-Step = Create | Replace | Remove
+class Respell(_Step):
+    """Renames a file or folder to what the disk takes for the same name. Some disks do that only by way of a third."""
+
+    old: str
+
+    def stage(self) -> bool:
+        return False
+
+    def perform(self) -> None:
+        patiently(os.rename, self.old, self.aside)
+        if not swap.put_back(self.aside, self.path):
+            raise Outdated(self.path)
+
+    def is_confirmed(self) -> bool:
+        return not swap.status_of(self.aside)
+
+    def is_done(self) -> bool:
+        return self.is_confirmed() and os.path.basename(real_path(self.path)) != os.path.basename(self.old)
+
+    def take_back(self) -> bool:
+        if swap.status_of(self.path) and self.is_done():
+            patiently(os.rename, self.path, self.aside)
+        return self.is_confirmed() or swap.put_back(self.aside, self.old)
+
+
+Step = Create | Replace | Remove | Respell
 
 
 def contents_of(step: Step) -> list[Content]:
@@ -213,12 +249,7 @@ def _write_new(path: str, data: bytes, mode: int | None, like: str | None, *, du
 
 def _discard(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
-
-
-def _is_same_file(first: str, second: str) -> bool:
-    one, other = swap.status_of(first), swap.status_of(second)
-    return bool(one and other and os.path.samestat(one, other))
+        patiently(os.unlink, path)
 
 
 def _is_mix(content: bytes, before: bytes, after: bytes) -> bool:

@@ -1,12 +1,15 @@
 """Compare-and-swap on one file, against programs that know nothing of lspedit. Paths are absolute.
 
-Each function acts only if the file holds the bytes expected, and raises `Outdated` otherwise.
+Each function acts only if the file holds the bytes expected, and raises `Outdated` otherwise. The old file is taken
+out whole and checked once more, so a save that came in between is noticed and put back. Where two files cannot trade
+names in one step, the old one leaves first, by way of a third name:
+
+    a.py ─▶ aside.out      aside ─▶ a.py, unless a save has taken that name      aside.out ─▶ aside
 """
 
 import errno
 import os
 import stat
-import sys
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -14,15 +17,15 @@ from io import FileIO
 from typing import Literal
 
 from lspedit.documents.disk import Outdated, open_file
+from lspedit.system.errors import UNSUPPORTED, attempts, patiently
 from lspedit.system.files import system
-from lspedit.system.locks import attempts
 
 # A program that holds a file open for this long without changing it is not in the middle of a save.
 _SAVE_SECONDS = 0.1
-_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 _NOT_A_FILE = (*_ABSENT, errno.ELOOP, errno.EISDIR, errno.ENXIO)
-UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EPERM, errno.EXDEV)
+WITHDRAWN = ".out"
+"""Ends the third name."""
 
 
 class NeedsInPlace(Exception):
@@ -30,10 +33,6 @@ class NeedsInPlace(Exception):
 
     def __init__(self, *, everywhere: bool) -> None:
         self.everywhere = everywhere
-
-
-def can_exchange() -> bool:
-    return system.CAN_EXCHANGE
 
 
 def status_of(path: str) -> os.stat_result | None:
@@ -57,19 +56,24 @@ def holds(path: str, expected: bytes) -> bool:
     return content_of(path, len(expected)) == expected
 
 
-def exchange(path: str, aside: str, expected: bytes, *, staged: bool) -> None:
-    """Exchange a file with the one `aside`, which is either newly `staged` or the one that an exchange took out."""
+def exchange(path: str, aside: str, expected: bytes, *, staged: bool) -> bool:
+    """Exchange a file with the one `aside`, which is either newly `staged` or the one that an exchange took out.
+
+    Says whether a lease has shown that no program had the old file open for writing.
+    """
     with _settled(path, expected) as (old, lease), _opened(aside, "r+b" if staged else "rb") as new:
         if lease == "contested":
             # What that program writes later would go to a file without a name.
             raise NeedsInPlace(everywhere=False)
         if staged:
             adopt_metadata(old.fileno(), new.fileno())
-        guarded = _lease(new, against_readers=staged) == "held"
         ours = os.fstat(new.fileno())
+        guarded = system.EXCHANGES_OPEN_FILES and _lease(new, against_readers=staged) == "held"
+        if not system.EXCHANGES_OPEN_FILES:
+            new.close()
         _exchange(path, aside)
         if _is_undisturbed(old, lease, aside):
-            return
+            return lease == "held"
         _give_back(path, aside, ours)
         if staged and guarded and os.path.samestat(os.lstat(aside), ours):
             # Whoever opened the path in that moment waits for the lease, and must not see an edit that never was.
@@ -79,19 +83,34 @@ def exchange(path: str, aside: str, expected: bytes, *, staged: bool) -> None:
         raise Outdated(path)
 
 
-def take_out(path: str, aside: str, expected: bytes) -> None:
-    """Remove a file by moving it `aside`."""
+def settle_exchange(path: str, aside: str) -> None:
+    """Finish or take back an exchange that stopped between its renames. What a save has made homeless stays out."""
+    if not status_of(out := aside + WITHDRAWN):
+        return
+    if is_same_file(aside, path):
+        os.unlink(aside)
+    if status_of(aside):
+        put_back(out, path)
+    else:
+        patiently(os.rename, out, aside)
+
+
+def is_same_file(first: str, second: str) -> bool:
+    one, other = status_of(first), status_of(second)
+    return bool(one and other and os.path.samestat(one, other))
+
+
+def take_out(path: str, aside: str, expected: bytes) -> bool:
+    """Remove a file by moving it `aside`. Answers as `exchange` does."""
     with _settled(path, expected) as (file, lease):
-        if sys.platform == "win32":
-            # An open file cannot be renamed there. `confirm` still checks what came out.
-            file.close()
         try:
-            os.rename(path, aside)
+            patiently(os.rename, path, aside)
         except FileNotFoundError:
             raise Outdated(path) from None
-        if not file.closed and not _is_undisturbed(file, lease, aside):
+        if not _is_undisturbed(file, lease, aside):
             put_back(aside, path)
             raise Outdated(path)
+        return lease == "held"
 
 
 def confirm(aside: str, expected: bytes) -> bool:
@@ -107,34 +126,54 @@ def put_back(aside: str, path: str) -> bool:
         system.rename_if_free(aside, path)
     except FileExistsError:
         return False
-    except OSError as error:
-        if error.errno not in UNSUPPORTED:
-            raise
-        if status_of(path):
-            return False
-        os.rename(aside, path)
     return True
 
 
-def rewrite(path: str, expected: bytes, new: bytes) -> None:
-    """Write a file in place, which keeps all that belongs to its inode. A failure puts the old bytes back."""
-    with _settled(path, expected, "r+b") as (file, _):
-        status = os.fstat(file.fileno())
+def rewrite(path: str, expected: bytes, new: bytes, aside: str | None = None) -> None:
+    """Write a file in place, which keeps all that belongs to its inode. A failure puts the old bytes back.
+
+    Where no lease keeps savers out, the file is `aside` meanwhile, if it can be moved, and a saver makes a new one.
+    """
+    with _settled(path, expected, "r+b") as (file, lease):
+        if not (aside and lease == "unavailable" and _moves(path, aside)):
+            _rewrite(file, path, expected, new)
+            return
         try:
-            # Growing the file first meets a full disk before any old byte is gone.
-            write_all(file, memoryview(new)[len(expected) :], at=len(expected))
-            _overwrite(file, new)
-            os.fsync(file.fileno())
-            if not (now := status_of(path)) or not os.path.samestat(now, status):
+            file.seek(0)
+            if not os.path.samestat(os.fstat(file.fileno()), os.lstat(aside)) or file.readall() != expected:
                 raise Outdated(path)
-        except BaseException:
-            _restore(file, expected)
-            raise
+            _rewrite(file, aside, expected, new)
         finally:
-            if os.fstat(file.fileno()).st_mode != status.st_mode:
-                # Writing clears the set-user-id bit, which only the owner may set again.
-                with suppress(PermissionError):
-                    os.chmod(file.fileno(), stat.S_IMODE(status.st_mode))
+            is_back = put_back(aside, path)
+        if not is_back:
+            _restore(file, expected)
+            raise Outdated(path)
+
+
+def _moves(path: str, aside: str) -> bool:
+    with suppress(OSError):
+        os.rename(path, aside)
+        return True
+    return False
+
+
+def _rewrite(file: FileIO, path: str, expected: bytes, new: bytes) -> None:
+    status = os.fstat(file.fileno())
+    try:
+        # Growing the file first meets a full disk before any old byte is gone.
+        write_all(file, memoryview(new)[len(expected) :], at=len(expected))
+        _overwrite(file, new)
+        os.fsync(file.fileno())
+        if not (now := status_of(path)) or not os.path.samestat(now, status):
+            raise Outdated(path)
+    except BaseException:
+        _restore(file, expected)
+        raise
+    finally:
+        if os.fstat(file.fileno()).st_mode != status.st_mode:
+            # Writing clears the set-user-id bit, which only the owner may set again.
+            with suppress(PermissionError):
+                os.chmod(file.fileno(), stat.S_IMODE(status.st_mode))
 
 
 def wait_for_writers(path: str) -> None:
@@ -177,7 +216,7 @@ def _lease(file: FileIO, *, against_readers: bool = False) -> _Lease:
 @contextmanager
 def _opened(path: str, mode: Literal["rb", "r+b"] = "rb") -> Iterator[FileIO]:
     try:
-        file = open_file(path, mode, _NO_FOLLOW)
+        file = open_file(path, mode, follows_links=False)
     except OSError as error:
         if error.errno in _NOT_A_FILE:
             raise Outdated(path) from None
@@ -208,14 +247,22 @@ def _settled(path: str, expected: bytes, mode: Literal["rb", "r+b"] = "rb") -> I
 
 def _exchange(path: str, aside: str) -> None:
     try:
-        # In this order watchers see the file leave and then arrive. VS Code's takes the reverse for no change at all.
-        system.exchange(path, aside)
-    except FileNotFoundError:
+        try:
+            # In this order watchers see the file leave and then arrive. VS Code's takes the reverse for no change.
+            system.exchange(path, aside)
+        except OSError as error:
+            if error.errno not in UNSUPPORTED:
+                raise
+            try:
+                system.replace(path, aside, aside + WITHDRAWN)
+            finally:
+                settle_exchange(path, aside)
+    except FileNotFoundError, FileExistsError:
         raise Outdated(path) from None
     except OSError as error:
-        # A file that is itself a mount point, as in containers, is busy.
+        # A file is busy if it is itself a mount point, as in containers, or if a program on Windows has it open.
         if error.errno in (*UNSUPPORTED, errno.EBUSY):
-            raise NeedsInPlace(everywhere=error.errno != errno.EBUSY) from error
+            raise NeedsInPlace(everywhere=False) from error
         raise
 
 

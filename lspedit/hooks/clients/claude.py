@@ -69,6 +69,7 @@ ADAPTER = Adapter(
         "MultiEdit": _edit,
         "NotebookEdit": _notebook_edit,
         "Bash": shell,
+        "PowerShell": shell,
     },
     denial=denial,
     remark=remark,

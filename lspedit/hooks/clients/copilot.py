@@ -58,7 +58,7 @@ ADAPTER = Adapter(
         **dict.fromkeys(("view", "Read"), _view),
         **dict.fromkeys(("create", "Write"), _create),
         **dict.fromkeys(("edit", "apply_patch", "Edit"), _edit),
-        **dict.fromkeys(("bash", "Bash"), shell),
+        **dict.fromkeys(("bash", "Bash", "powershell"), shell),
     },
     denial=lambda reason: {"permissionDecision": "deny", "permissionDecisionReason": reason},
     remark=lambda text, event: {"additionalContext": text},

@@ -11,6 +11,8 @@ from lspedit.documents.attachment import ApplyEdits, BufferRequest, GetUnsaved, 
 from lspedit.proxy.buffers.delivery import Delivery
 from lspedit.proxy.buffers.mirror import Mirror
 from lspedit.settings.folders import private_folder, state_folder
+from lspedit.system.errors import patiently
+from lspedit.system.locks import open_privately
 from lspedit.system.sockets import Channel, Listener, is_listening
 from lspedit.text.document import Document
 
@@ -30,9 +32,9 @@ class Endpoint:
     def publish(self, paths: set[str]) -> None:
         """List the files that may be unsaved. The list is of no use after a crash, so it is not synced."""
         draft = self._stem + ".new"
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as listed:
+        with open(draft, "wb", opener=open_privately) as listed:
             listed.write(b"\0".join(map(os.fsencode, paths)))
-        os.replace(draft, self._stem + attachment.LIST)
+        patiently(os.replace, draft, self._stem + attachment.LIST)
 
     def close(self) -> None:
         attachment.detach(self._stem)

@@ -13,6 +13,7 @@ from lspedit.documents.attachment import UnsavedBuffer, fingerprint, plain
 from lspedit.limits import MEGABYTE
 from lspedit.lsp.uris import canonical
 from lspedit.results import Refusal
+from lspedit.system.paths import stamp_of
 from lspedit.text.document import EMPTY, Document
 from lspedit.text.sync import ContentChange, synced
 
@@ -59,7 +60,7 @@ class Buffer:
         """The version that the buffer and the disk last had in common, as far as is known."""
         self.declared_unsaved: bool | None = None
         """What a plugin, or a save, has said last."""
-        self.disk_stamp: tuple[int, int] | None = None
+        self.disk_stamp: tuple[int, ...] | None = None
         self.opened_ns = time.time_ns()
         self.is_served_elsewhere = False
         """Whether another extension or server gives the editor this language's features."""
@@ -190,7 +191,7 @@ class Mirror:
         if stamp != buffer.disk_stamp and not (buffer.rebasing and not buffer.rebasing.done()):
             buffer.rebasing = self._background.submit(self._match_disk, buffer, buffer.base, buffer.current, stamp)
 
-    def _match_disk(self, buffer: Buffer, base: Version, candidate: Version, stamp: tuple[int, int] | None) -> None:
+    def _match_disk(self, buffer: Buffer, base: Version, candidate: Version, stamp: tuple[int, ...] | None) -> None:
         on_disk = fingerprint(self._readable_on_disk(buffer))
         if on_disk == fingerprint(base.document()):
             buffer.disk_stamp = stamp
@@ -209,9 +210,9 @@ class Mirror:
             return None
 
 
-def _stamp(path: str | None) -> tuple[int, int] | None:
+def _stamp(path: str | None) -> tuple[int, ...] | None:
     try:
         status = os.stat(path or "")
     except OSError:
         return None
-    return status.st_ctime_ns, status.st_size
+    return stamp_of(status)

@@ -1,7 +1,5 @@
 """Puts the places that a rename is unsure of to the user, in the best form that the editor has."""
 
-import os
-
 from lspedit.arguments import Unresolved
 from lspedit.lsp.rpc import Json, dig
 from lspedit.lsp.workspace_edit import text_edits
@@ -11,6 +9,7 @@ from lspedit.proxy.edits.landings import Doubtful
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.unresolved import is_manual
 from lspedit.results import Place, Refusal
+from lspedit.system.paths import absolute_in
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY
 
@@ -69,7 +68,7 @@ def for_preview(folders: Folders, root: str, sure: Change, widest: Change, rows:
     labels = {edit["annotationId"] for edits in annotated.values() for edit in edits if "annotationId" in edit}
     return {
         "documentChanges": [
-            {"textDocument": {"uri": folders.uri_for(os.path.join(root, path))}, "edits": edits}
+            {"textDocument": {"uri": folders.uri_for(absolute_in(root, path))}, "edits": edits}
             for path, edits in annotated.items()
         ],
         "changeAnnotations": {label: {"label": label, "needsConfirmation": True} for label in labels},

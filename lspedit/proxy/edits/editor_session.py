@@ -1,6 +1,5 @@
 """An editor's backend as a `Session`, so that a rename in the editor is completed as an agent's is."""
 
-import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,6 +12,7 @@ from lspedit.proxy.buffers.mirror import Mirror, Version
 from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.syntax.languages import language_for
+from lspedit.system.paths import absolute_in
 from lspedit.text.document import Document
 
 # An editor's settings can silence the signal that is waited for. What a server then misses is still found unresolved.
@@ -36,7 +36,7 @@ class EditorSession(Session):
         """Opens, until `close`, the files that the editor has not. For the others the editor's text stands."""
         opened = self._mirror.moment().seen
         for path, document in documents.items():
-            absolute, language = os.path.join(self._root, path), language_for(path)
+            absolute, language = absolute_in(self._root, path), language_for(path)
             uri = self._folders.uri_for(absolute)
             is_new = absolute not in opened and uri not in self._lent
             if document and language and is_new and self._backend.spec.serves(language):

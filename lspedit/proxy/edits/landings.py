@@ -1,7 +1,6 @@
 """Enters an edit in the history once the editor, which applies it itself, is seen to have done so."""
 
 import contextlib
-import os
 import queue
 import threading
 import time
@@ -16,6 +15,7 @@ from lspedit.proxy.buffers.delivery import passes_through
 from lspedit.proxy.buffers.mirror import Mirror, Update
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
+from lspedit.system.paths import absolute_in
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import EMPTY, Document, Edit
 
@@ -58,7 +58,7 @@ class Landings:
 
     def _landed(self, expected: _Expected, updates: queue.SimpleQueue[Update]) -> Change | None:
         outcome = expected.change.outcome().items()
-        unproven = {os.path.join(expected.root, path): after and fingerprint(after) for path, after in outcome}
+        unproven = {absolute_in(expected.root, path): after and fingerprint(after) for path, after in outcome}
         latest = {buffer: buffer.current for buffer in list(self._mirror.buffers.values())}
         started, pause = time.monotonic(), _FIRST_LOOK_SECONDS
         while unproven and time.monotonic() < started + _WATCH_SECONDS:
@@ -84,7 +84,7 @@ class Landings:
         while time.monotonic() < deadline and self._watched.get(expected.root) is expected:
             time.sleep(10 * _FIRST_LOOK_SECONDS)
             parts = [
-                _part_in(self._text(os.path.join(expected.root, file.path)), file, expected.doubtful.get(file.path, ()))
+                _part_in(self._text(absolute_in(expected.root, file.path)), file, expected.doubtful.get(file.path, ()))
                 for file in expected.change.files
             ]
             change = Change(tuple(each for each in parts if each and each.edits))

@@ -22,6 +22,7 @@ from lspedit.proxy.relay.backend import Backend
 from lspedit.proxy.relay.watched_files import catch_up
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
+from lspedit.system.paths import absolute_in
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY
 
@@ -122,7 +123,7 @@ class Review:
         """The text edits of lspedit's own change, as `documentChanges`."""
         return [
             {
-                "textDocument": {"uri": self._folders.uri_for(os.path.join(root, file.path))},
+                "textDocument": {"uri": self._folders.uri_for(absolute_in(root, file.path))},
                 "edits": editor_edits(file.before or EMPTY, file.edits, self._editor.is_neovim),
             }
             for file in change.files

@@ -23,6 +23,7 @@ from lspedit.proxy.workspace_folders import Folders
 from lspedit.refactor.signature.parameters import list_in
 from lspedit.results import Refusal, Result
 from lspedit.syntax.blocks.find import find_blocks
+from lspedit.system.paths import real_path
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import readable
 lazy from lspedit.refactor.signature.changer import values_needed
@@ -82,7 +83,7 @@ class Requests:
         return found
 
     def _root_for(self, arguments: Any) -> str:
-        places = [os.path.realpath(path) for path in _paths_in(arguments) if os.path.isabs(path) and "\0" not in path]
+        places = [real_path(path) for path in _paths_in(arguments) if os.path.isabs(path) and "\0" not in path]
         if (cwd := dig(arguments, "cwd")) in self._folders.projects:
             return str(cwd)
         if root := next(filter(None, map(self._folders.folder_of, places)), None):

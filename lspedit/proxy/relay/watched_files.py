@@ -18,6 +18,8 @@ from lspedit.proxy.relay.backend import Backend, Notified
 from lspedit.proxy.workspace_folders import Folders
 from lspedit.results import Refusal
 from lspedit.settings.folders import state_folder
+from lspedit.system.files import system
+from lspedit.system.paths import absolute_in, real_path
 
 _LOOK_SECONDS = 1
 # Where a look has to walk the tree, looking takes no more than a hundredth of the time.
@@ -29,7 +31,7 @@ _lock = threading.Lock()
 def changed_ns(path: str) -> int | None:
     """The change time, which unlike the modification time no program can set back."""
     try:
-        return os.stat(path).st_ctime_ns
+        return system.change_time(path)
     except OSError:
         return None
 
@@ -43,7 +45,7 @@ def catch_up(backend: Backend, folders: Folders, uri: str | None = None) -> bool
         with contextlib.suppress(Refusal):
             files = listing(Snapshot(Root(root), folders.configuration(root), state_folder()))
             if files is not (known := backend.listings.get(root, {})):
-                has_news |= tell(backend, folders, (os.path.join(root, path) for path in changed_paths(known, files)))
+                has_news |= tell(backend, folders, (absolute_in(root, path) for path in changed_paths(known, files)))
                 backend.listings[root] = files
     return has_news
 
@@ -89,7 +91,7 @@ def watch_for_editor(editor: Editor, running: Callable[[], list[Backend]], folde
         time.sleep(max(_LOOK_SECONDS, cost * _REST_PER_LOOK))
         started = time.thread_time()
         # The home folder is too large to watch unasked.
-        for backend in running() if os.path.realpath(os.path.expanduser("~")) not in folders.roots else ():
+        for backend in running() if real_path(os.path.expanduser("~")) not in folders.roots else ():
             if backend.offered and catch_up(backend, folders):
                 editor.refresh("diagnostics")
         cost = time.thread_time() - started
