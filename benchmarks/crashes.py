@@ -3,12 +3,16 @@
 A change of 60 files is killed at random moments. Then strace fails each system call of a smaller commit in turn,
 SQLite's among them, and kills the process at each. Both changes hold every kind of step.
 
-    python benchmarks/crashes.py [--kills 200] [--every 1]
+    python benchmarks/crashes.py [--kills 200] [--every 1] [--without exchange,lease]
+
+Windows has no strace, so there the smaller commit is killed before each call that it makes to change the file system.
 """
 
 import argparse
 import collections
 import ctypes
+import itertools
+import multiprocessing
 import os
 import random
 import re
@@ -18,19 +22,18 @@ import sys
 import time
 import traceback
 
-from scratch import scratch_folder
+from scratch import scratch_folder, switch_off
 
 import lspedit
 from lspedit.documents.commit.transaction import commit
 from lspedit.store.journal import Source
-from lspedit.system import linux
+from lspedit.system.files import system
 from lspedit.text.change import Change
 from lspedit.text.diff import between
 from lspedit.text.document import Document
 
 APPLIED, REFUSED, INTERRUPTED, TRACEBACK = range(4)
 PR_SET_PTRACER = 0x59616D61
-GO = signal.SIGUSR1
 TRACED = "%file,%desc,getppid"
 
 
@@ -88,7 +91,7 @@ class Trial:
         assert os.read(self._heard, 1)
 
     def _be_the_child(self, change, say):
-        signal.pthread_sigmask(signal.SIG_BLOCK, [GO])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         signal.signal(signal.SIGINT, signal.default_int_handler)
         ctypes.CDLL(None).prctl(PR_SET_PTRACER, os.getppid())
         status = TRACEBACK
@@ -97,7 +100,7 @@ class Trial:
             write(
                 self.root,
                 change,
-                at_start=lambda: (os.write(say, b"("), signal.sigwait([GO]), os.getppid()),
+                at_start=lambda: (os.write(say, b"("), signal.sigwait([signal.SIGUSR1]), os.getppid()),
                 at_end=lambda: (os.getppid(), os.write(say, b")")),
             )
             status = APPLIED
@@ -111,7 +114,10 @@ class Trial:
             os._exit(status)
 
     def go(self):
-        os.kill(self.pid, GO)
+        os.kill(self.pid, signal.SIGUSR1)
+
+    def kill(self):
+        os.kill(self.pid, signal.SIGKILL)
 
     def reaches_the_end(self):
         return bool(os.read(self._heard, 1))
@@ -140,6 +146,75 @@ class Trial:
         return "landed" if landed else "not landed"
 
 
+class WindowsTrial(Trial):
+    """With no fork, the child is a new Python. It ends itself at the `moment`, if one is given."""
+
+    def __init__(self, folder, size, moment=None):
+        self.root = folder / "root"
+        change = [
+            (file.path, file.before and file.before.data, file.after and file.after.data, file.moved_to)
+            for file in lay_out(self.root, size).files
+        ]
+        self.before = tree(self.root)
+        self._pipe, theirs = multiprocessing.Pipe()
+        self._child = multiprocessing.Process(target=be_the_windows_child, args=(self.root, change, theirs, moment))
+        self._child.start()
+        theirs.close()
+        self._pipe.recv()
+
+    def go(self):
+        self._pipe.send("go")
+
+    def kill(self):
+        self._child.kill()
+
+    def reaches_the_end(self):
+        try:
+            return bool(self._pipe.recv())
+        except EOFError, OSError:
+            return False
+
+    def wait(self):
+        self._child.join()
+        # An exception ends a child with status 1.
+        return TRACEBACK if self._child.exitcode == 1 else self._child.exitcode
+
+
+def be_the_windows_child(root, files, pipe, moment):
+    moments, changing = itertools.count(1), {"link", "rename", "unlink", "mkdir", "rmdir", "write", "truncate", "fsync"}
+
+    def count(frame, event, function):
+        is_change = (
+            function.__name__ in changing
+            if event == "c_call"
+            else event == "call" and frame.f_code is system.replace.__code__
+        )
+        if is_change and next(moments) == moment:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    change = Change(
+        tuple(between(path, old and Document(old), new and Document(new), to) for path, old, new, to in files)
+    )
+    write(
+        root,
+        change,
+        lambda: (pipe.send("ready"), pipe.recv(), moment and sys.setprofile(count)),
+        lambda: (sys.setprofile(None), pipe.send("done")),
+    )
+
+
+def killed_at_each_change(every, size=6):
+    after = outcome(size)
+    for moment in itertools.count(1, every):
+        with scratch_folder() as folder:
+            trial = WindowsTrial(folder, size, moment)
+            trial.go()
+            if trial.reaches_the_end():
+                trial.wait()
+                return
+            yield trial.verdict(after)
+
+
 def outcome(size):
     """The tree that the change makes. This also loads every module that the children need."""
     with scratch_folder() as folder:
@@ -153,10 +228,10 @@ def random_kills(count, size=60):
     after, moments, span = outcome(size), random.Random(1), size / 2000
     while count:
         with scratch_folder() as folder:
-            trial = Trial(folder, size)
+            trial = (Trial if os.name == "posix" else WindowsTrial)(folder, size)
             trial.go()
             time.sleep(moments.uniform(0, span))
-            os.kill(trial.pid, signal.SIGKILL)
+            trial.kill()
             if trial.reaches_the_end():
                 trial.wait()
                 span *= 0.7
@@ -180,7 +255,7 @@ def traced(after, size, *options):
 
 def injected(fault, every, size=6):
     # Whether files are flushed together depends on the machine's load, and each trial must make the same calls.
-    linux.flush_together = lambda folders, count: False
+    system.flush_together = lambda folders, count: False
     after, made = outcome(size), collections.Counter()
     committing = traced(after, size)[1].split("getppid()")[1]
     for index, call in enumerate(re.findall(r"^(\w+)\(", committing, re.MULTILINE)):
@@ -197,15 +272,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--every", type=int, default=1, help="try only every Nth system call")
+    parser.add_argument("--without", default="", help="what Linux is to do without: exchange, lease, link")
     options, failed = parser.parse_args(), False
+    switch_off(options.without)
     columns = ["landed", "not landed", "torn", "stray files", "misreported"]
     print(f"| Fault | Trials | {' | '.join(map(str.capitalize, columns))} |\n|{'---|' * (len(columns) + 2)}")
-    for name, verdicts in [
-        ("`kill -9` at a random moment, 60 files", random_kills(options.kills)),
-        ("`kill -9` at each system call", injected("signal=KILL:when={}", options.every)),
-        ("Ctrl-C at each system call", injected("signal=INT:when={}", options.every)),
-        ("`EIO` from each system call", injected("error=EIO:when={}", options.every)),
-    ]:
+    faults = {"A kill at a random moment, 60 files": random_kills(options.kills)}
+    if os.name == "posix":
+        faults["`kill -9` at each system call"] = injected("signal=KILL:when={}", options.every)
+        faults["Ctrl-C at each system call"] = injected("signal=INT:when={}", options.every)
+        faults["`EIO` from each system call"] = injected("error=EIO:when={}", options.every)
+    else:
+        faults["A kill before each change to the file system"] = killed_at_each_change(options.every)
+    for name, verdicts in faults.items():
         counts = collections.Counter(verdicts)
         print(f"| {name} | {counts.total()} | {' | '.join(str(counts[column]) for column in columns)} |", flush=True)
         failed |= any(counts[column] for column in columns[2:])

@@ -1,6 +1,5 @@
 """The subcommands that look after lspedit itself."""
 
-import os
 lazy import contextlib
 lazy import signal
 lazy import threading
@@ -49,7 +48,7 @@ def forget(path: str) -> None:
     workspace = open_workspace()
     with workspace.calling() as call:
         canonical = call.root.resolve(path, shell_folder())
-        erased = call.store.forget(os.path.normpath(call.root.absolute(canonical)))
+        erased = sum(map(call.store.forget, call.recorded_names(canonical)))
     notes = [f"Erased {erased} version(s) of {canonical} from the history.", *workspace.take_notes()]
     finish(Result("ok", message="\n".join(notes)))
 

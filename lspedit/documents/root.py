@@ -17,6 +17,8 @@ class Root:
         if not os.path.isdir(self.path):
             raise Refusal("not_found", f"The root {self.path} is not a folder. Name the project's folder with --root.")
         self._prefix = os.path.join(self.path, "")
+        self.with_slashes = self.path.replace(os.sep, "/")
+        """For work on paths as text, which knows one separator."""
 
     def absolute(self, path: str) -> str:
         return self._prefix + path.replace("/", os.sep)

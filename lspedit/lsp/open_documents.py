@@ -13,6 +13,7 @@ from lspedit.lsp.listing import Listing, as_on_disk
 from lspedit.lsp.uris import uri_of
 from lspedit.settings.secrets import holds_secrets
 from lspedit.syntax.languages import language_for
+from lspedit.system.paths import absolute_in
 from lspedit.text.document import EMPTY, Document
 
 # Documents stay open between sessions, which is what makes a second call quick.
@@ -100,7 +101,7 @@ class OpenDocuments:
                 self._send_open(path, held.document)
 
     def _absolute(self, path: str) -> str:
-        return os.path.join(self._root, path)
+        return absolute_in(self._root, path)
 
     def _is_served(self, path: str) -> bool:
         return self._connection.spec.serves(language_for(path))

@@ -20,7 +20,7 @@ _PLUGIN_MARKS = (".claude-plugin", "plugin.json", "gemini-extension.json")
 def root_for(open_folders: list[str]) -> str:
     start = real_path(".")
     if open_folders:
-        is_among = any(os.path.commonpath((start, folder)) == folder for folder in open_folders)
+        is_among = any(os.path.join(start, "").startswith(os.path.join(folder, "")) for folder in open_folders)
         candidates = [start, *open_folders] if is_among else open_folders
     elif _is_installed_plugin(start):
         # A launcher such as `uvx` runs in the same folder as the server.

@@ -5,8 +5,6 @@ import contextlib
 import gc
 import itertools
 import os
-import stat
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -21,7 +19,7 @@ from lspedit.answers import AnswerLimit
 from lspedit.arguments import OPERATIONS, Changing
 from lspedit.hooks.relay import Relay
 from lspedit.lsp.uris import canonical
-from lspedit.mcp.pipes import Pipes
+from lspedit.mcp.pipes import opened_pipes
 from lspedit.mcp.roots import root_for
 from lspedit.mcp.schemas import input_schema
 from lspedit.mcp.teaching import instructions
@@ -145,15 +143,10 @@ def serve(root: str | None, as_json: bool) -> None:
     )
     # The SDK's tracing would cost each call time, and could send its arguments elsewhere.
     server.middleware.clear()
-    modes = [os.fstat(stream.fileno()).st_mode for stream in (sys.stdin, sys.stdout)]
-    is_piped = os.name == "posix" and all(stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) for mode in modes)
-    pipes: Any = Pipes() if is_piped else None
 
-    async def run() -> None:
+    async def run(pipes: Any) -> None:
         async with stdio_server(pipes, pipes) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    try:
-        asyncio.run(run())
-    finally:
-        door.close()
+    with contextlib.closing(door), opened_pipes() as pipes:
+        asyncio.run(run(pipes))

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from heapq import merge
 from itertools import islice
 
 from lspedit.arguments import History
@@ -41,17 +42,23 @@ def run(call: Call, arguments: History) -> Result:
             for file in files
         ]
         return Result("ok", files=diffs, changes=[_described(call, entry)])
-    absolute, author = path and call.root.absolute(path), arguments.author
-    entries = call.store.journal.changes(call.root.path, absolute, arguments.limit + 1, author)
+    names, author, journal = call.recorded_names(path) if path else (), arguments.author, call.store.journal
+    listed = (journal.changes(call.root.path, name, arguments.limit + 1, author) for name in names or [None])
+    entries = list({entry.id: entry for entry in merge(*listed, key=lambda entry: -entry.time)}.values())
     result = Result("ok", changes=[_described(call, entry) for entry in entries[: arguments.limit]])
     if len(entries) > arguments.limit:
         result.message = f"These are the newest {arguments.limit} changes. Raise `limit` for older ones."
     elif author and not entries:
         result.message = no_change_by(call, author)
-    if absolute:
-        found = (each for each in call.store.timeline.versions(absolute) if author in (None, each[0].author))
+    if names:
+        found = (each for each in _newest_first(call, names) if author in (None, each[0].author))
         result.versions = _versions(call, islice(found, arguments.limit))
     return result
+
+
+def _newest_first(call: Call, names: Iterable[str], *, with_inside: bool = False) -> Iterator[tuple[Period, int]]:
+    versions = (call.store.timeline.versions(name, with_inside=with_inside) for name in names)
+    return merge(*versions, key=lambda version: -version[0].id)
 
 
 def no_change_by(call: Call, author: str) -> str:
@@ -71,7 +78,7 @@ def _search(call: Call, path: str | None, text: str, author: str | None, limit: 
             return False
         return not is_private(_inside(call, period.path), call.configuration, document.data)
 
-    versions = call.store.timeline.versions(call.root.absolute(path) if path else call.root.path, with_inside=True)
+    versions = _newest_first(call, call.recorded_names(path) if path else [call.root.path], with_inside=True)
     found = list(islice((each for each in versions if holds_them(each[0])), limit + 1))
     result = Result("ok", versions=_versions(call, found[:limit]))
     if len(found) > limit:

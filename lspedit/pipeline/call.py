@@ -21,15 +21,16 @@ from lspedit.progress import Progress
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
 from lspedit.store.store import Store
+from lspedit.system.paths import ignores_case
 from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
+from lspedit.text.marks import Marks
 from lspedit.text.notebook import is_in_cells
 lazy from lspedit.answers import AnswerLimit
 lazy from lspedit.documents.search import listing
 lazy from lspedit.lsp.servers import Servers
-lazy from lspedit.text.marks import Marks
 
 _FILES_REMEMBERED = 20_000
 
@@ -98,6 +99,11 @@ class Call(Struct):
                 self.root.relative(os.path.normpath(self.root.spelled(given, self.cwd))) or path, self.configuration
             )
         return path
+
+    def recorded_names(self, path: str) -> set[str]:
+        """A file's absolute paths in the store. Where case is ignored, it may have been made or deleted as another."""
+        absolute, root = os.path.normpath(self.root.absolute(path)), self.root.path
+        return {absolute, *(self.store.timeline.spellings(absolute, root) if ignores_case(root) else ())}
 
     def destination(self, source: str, given: str) -> str:
         """Where a move leads. One that only changes the case of a name keeps the spelling that it was given."""

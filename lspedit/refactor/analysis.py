@@ -21,6 +21,7 @@ from lspedit.pipeline.call import Call
 from lspedit.results import Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.system.paths import absolute_in, real_path
 from lspedit.text.change import Change
 from lspedit.text.document import EMPTY, Document
 from lspedit.text.notebook import as_python, is_in_cells, is_notebook
@@ -137,13 +138,14 @@ class Analysis:
         return Location(path, start, end)
 
     def _absolute(self, path: str) -> str:
-        return os.path.join(self.snapshot.root.path, path)
+        return absolute_in(self.snapshot.root.path, path)
 
     def _path(self, given: str) -> str:
         if given not in self._paths:
-            absolute = _own_path(os.path.realpath(given))
+            absolute = _own_path(real_path(given, self.snapshot.root.path))
             path = self.snapshot.root.relative(absolute)
-            self._paths[given] = path if path and DEPENDENCY_FOLDERS.keys().isdisjoint(path.split("/")) else absolute
+            is_own = path and DEPENDENCY_FOLDERS.keys().isdisjoint(path.split("/"))
+            self._paths[given] = path if path and is_own else absolute.replace(os.sep, "/")
         return self._paths[given]
 
     def hovers(self, places: Sequence[FileOffset]) -> list[str]:
@@ -234,7 +236,7 @@ def checked_change(call: Call, session: Session, workspace_edit: Mapping[str, An
     @cache
     def path_for(uri: str) -> str:
         absolute = path_of(uri)
-        if absolute is None or (path := call.root.relative(_own_path(os.path.realpath(absolute)))) is None:
+        if absolute is None or (path := call.root.relative(_own_path(real_path(absolute, call.root.path)))) is None:
             raise Refusal(
                 "outside",
                 f"{session.name} would change {absolute or uri}, which is outside the root, {call.root.path}. "

@@ -1,6 +1,7 @@
 """The before-and-after check: which errors does a server report only once it is shown a change?"""
 
 import os
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -105,8 +106,8 @@ def _is_sound_import_of_draft(snapshot: Snapshot, path: str, diagnostic: Diagnos
     relative = _RELATIVE_IMPORT.search(diagnostic.message)
     if not relative or os.path.exists(snapshot.root.absolute(path)):
         return False
-    module = os.path.normpath(os.path.join(path, *[".."] * len(relative[1]), *relative[2].split(".")))
-    return any(snapshot.document(os.path.normpath(module + end)) for end in (".py", "/__init__.py"))
+    module = posixpath.normpath(posixpath.join(path, *[".."] * len(relative[1]), *relative[2].split(".")))
+    return any(snapshot.document(posixpath.normpath(module + end)) for end in (".py", "/__init__.py"))
 
 
 def _any_word(words: Iterable[str], lead: str = "") -> re.Pattern[str]:

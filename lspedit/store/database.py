@@ -154,6 +154,10 @@ class Database:
         with self.locks.named("opening"):
             if not self._is_in_place():
                 return None
+            # Windows moves no open file. The log is kept as it is, since it may hold what can still be saved.
+            if self._connection:
+                self._connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)
+            self.close()
             aside = os.path.join(self.folder, f"{_SET_ASIDE}{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
             os.mkdir(aside, 0o700)
             for suffix in ("-wal", "-shm", ""):

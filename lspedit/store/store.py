@@ -19,6 +19,7 @@ from lspedit.store.traces import Traces
 from lspedit.store.upkeep import Upkeep
 from lspedit.store.versions import Versions
 from lspedit.store.views import Views
+from lspedit.system.errors import is_in_use
 from lspedit.text.wording import abridged
 lazy from lspedit.store.forgetting import forget
 
@@ -125,7 +126,7 @@ class Store:
         )
 
     def _explain(self, error: Exception) -> str:
-        if _code(error) == "busy":
+        if _code(error) == "busy" or (isinstance(error, OSError) and is_in_use(error)):
             return f"Another program keeps {self._database.path} locked. End it, and try again."
         return (
             f"lspedit cannot use its store, {self._database.path}: {getattr(error, 'strerror', error)}. {STATE_ADVICE}"

@@ -136,6 +136,11 @@ class Timeline:
         query = f"SELECT {_COLUMNS} FROM timeline WHERE id IN ({newest})"
         return list(map(Period._make, self._database.execute(query, {"path": path, "moment": moment})))
 
+    def spellings(self, path: str, folder: str) -> list[str]:
+        """The recorded paths in a folder that differ from one in the case of ASCII letters at most."""
+        query = f"SELECT DISTINCT path FROM timeline WHERE {under('path')} AND path = :wanted COLLATE NOCASE"
+        return [found for (found,) in self._database.execute(query, {"path": folder, "wanted": path})]
+
     def had_files(self, folder: str, moment: float) -> bool:
         """Whether any file in a folder is known from before a moment."""
         query = f"SELECT 1 FROM timeline WHERE {under('path')} AND digest IS NOT NULL AND since < :moment LIMIT 1"

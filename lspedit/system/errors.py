@@ -12,6 +12,7 @@ UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errn
 # Access denied, and a sharing violation.
 _IN_USE_ON_WINDOWS = (5, 32)
 _IN_USE_SECONDS = 2
+_LONGEST_ON_WINDOWS = 260
 
 
 def attempts(seconds: float) -> Iterator[None]:
@@ -24,6 +25,15 @@ def attempts(seconds: float) -> Iterator[None]:
         yield
 
 
+def is_in_use(error: OSError) -> bool:
+    return getattr(error, "winerror", None) in _IN_USE_ON_WINDOWS
+
+
+def is_too_long(error: OSError) -> bool:
+    """Unless long paths are switched on, Windows says of one that it does not exist."""
+    return os.name == "nt" and error.errno == errno.ENOENT and len(str(error.filename)) >= _LONGEST_ON_WINDOWS
+
+
 def patiently(action: Callable[..., object], *paths: str) -> None:
     """Rename or delete a file. Windows refuses while a program has it open, as virus scanners do for a moment."""
     for _ in attempts(_IN_USE_SECONDS):
@@ -31,7 +41,7 @@ def patiently(action: Callable[..., object], *paths: str) -> None:
             action(*paths)
             return
         except PermissionError as error:
-            if getattr(error, "winerror", None) not in _IN_USE_ON_WINDOWS:
+            if not is_in_use(error):
                 raise
     action(*paths)
 

@@ -54,8 +54,8 @@ if sys.platform == "win32":
         incoming = os.dup(sys.stdin.fileno())
         with open(os.devnull, "rb") as null:
             os.dup2(null.fileno(), sys.stdin.fileno())
-        with open(incoming, "rb") as stream:
-            yield stream, sys.stdout.fileno()
+        # It is never closed, since that too would wait for the thread.
+        yield open(incoming, "rb", closefd=False), sys.stdout.fileno()  # noqa: SIM115
 
 else:
     import fcntl

@@ -3,7 +3,6 @@
 import ctypes
 import os
 import re
-import resource
 import shutil
 import signal
 import socket
@@ -11,6 +10,7 @@ import stat
 import struct
 import tempfile
 from pathlib import Path
+lazy import resource
 
 import pytest
 from support.faults import edit, everything, in_child, land
@@ -39,6 +39,7 @@ def identity(file):
     return status.st_mode, status.st_uid, status.st_gid, {name: os.getxattr(file, name) for name in os.listxattr(file)}
 
 
+@pytest.mark.posix("modes")
 @pytest.mark.parametrize(("new", "moved_to"), [("new\n", None), ("old\n", "sub/b.txt"), ("new\n", "sub/b.txt")])
 def test_mode_owner_and_attributes_survive(project, new, moved_to):
     project["a.txt"] = "old\n"
@@ -53,6 +54,7 @@ def test_mode_owner_and_attributes_survive(project, new, moved_to):
     assert identity(project.root / (moved_to or "a.txt")) == before
 
 
+@pytest.mark.posix("access lists")
 def test_a_file_does_not_gain_its_folders_default_access_list(project):
     project["a.txt"] = "old\n"
     entries = [(1, 6, -1), (2, 6, NOBODY), (4, 4, -1), (16, 6, -1), (32, 4, -1)]
@@ -84,6 +86,7 @@ def test_two_hard_links_to_one_file_overlap(project):
     assert project.tree() == {}
 
 
+@pytest.mark.posix("modes")
 def test_files_trade_names_and_take_their_modes_along(project):
     project["a"], project["b"], project["c"], project["d"] = "A", "B", "C", "D"
     (project.root / "a").chmod(0o700)
@@ -131,6 +134,7 @@ def test_a_reader_that_holds_the_file_open_blocks_nothing(project, linked):
     assert project["a.txt"] == "new\n"
 
 
+@pytest.mark.posix("a write beneath another writer")
 def test_a_program_that_keeps_the_file_open_for_writing_still_writes_to_it(project):
     project["log.txt"] = "old\n"
     with open(project.root / "log.txt", "a") as log:
@@ -139,6 +143,7 @@ def test_a_program_that_keeps_the_file_open_for_writing_still_writes_to_it(proje
     assert project.tree() == {"log.txt": b"new\nlater\n"}
 
 
+@pytest.mark.posix("inotify")
 def test_the_last_that_a_watcher_hears_of_a_file_is_its_arrival(project):
     project["a.txt"] = "old\n"
     libc, moved_from, moved_to = ctypes.CDLL(None), 0x40, 0x80
@@ -185,6 +190,7 @@ def test_a_name_that_is_too_long_leaves_no_folder_behind(project):
     assert (code, message[304:]) == ("io", " cannot be written: File name too long. Remove the cause, and try again.")
 
 
+@pytest.mark.posix("symbolic links")
 def test_a_folder_that_became_a_link_is_not_followed(project, tmp_path):
     project["sub/a.txt"] = "old\n"
     shutil.move(project.root / "sub", tmp_path / "elsewhere")
@@ -193,6 +199,7 @@ def test_a_folder_that_became_a_link_is_not_followed(project, tmp_path):
     assert (tmp_path / "elsewhere/a.txt").read_text() == "old\n"
 
 
+@pytest.mark.posix("symbolic links")
 def test_a_dangling_link_is_not_written_through(project, tmp_path):
     (project.root / "a.txt").symlink_to(tmp_path / "elsewhere.txt")
     with pytest.raises(Outdated):
@@ -200,6 +207,7 @@ def test_a_dangling_link_is_not_written_through(project, tmp_path):
     assert not (tmp_path / "elsewhere.txt").exists()
 
 
+@pytest.mark.posix("pipes and sockets in folders")
 @pytest.mark.parametrize("kind", ["pipe", "socket", "folder"])
 def test_what_is_no_file_is_refused_without_hanging(project, kind, monkeypatch):
     monkeypatch.chdir(project.root)
@@ -301,6 +309,7 @@ def test_a_permission_error_in_the_middle_changes_nothing(shared):
     )
 
 
+@pytest.mark.posix("owners")
 def test_a_writable_file_is_edited_whoever_owns_it_and_its_folder(shared):
     shared["theirs.txt"] = shared["closed/b.txt"] = "old\n"
     files = [shared.root / "theirs.txt", shared.root / "closed/b.txt"]

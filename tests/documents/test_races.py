@@ -216,4 +216,4 @@ def test_writers_on_the_same_and_nested_roots_lose_nothing_of_each_other(project
 def test_the_race_benchmark_in_short():
     script = Path(__file__).parents[2] / "benchmarks/races.py"
     run = subprocess.run([sys.executable, script, "--saves", "200", "--no-control"], capture_output=True, text=True)
-    assert run.returncode == 0 and run.stdout.count("| 0 of 200 |") == 3, run.stdout + run.stderr
+    assert run.returncode == 0 and run.stdout.count("| 0 of 200 | 0 |") == 3, run.stdout + run.stderr

@@ -17,8 +17,10 @@ from lspedit.service.client import stop_service
 from lspedit.system import watch
 
 
-@pytest.fixture(params=["watching", "polling"])
+@pytest.fixture(params=["watching", "polling", "comparing"])
 def recorder(request, project, monkeypatch):
+    if request.param == "comparing":
+        monkeypatch.setattr("lspedit.documents.recorder.watch", watch.ComparingWatch)
     if request.param == "polling":
         monkeypatch.setattr(watch, "_LOCAL_FILE_SYSTEMS", set())
     with contextlib.closing(Recorder(project.root)) as started:

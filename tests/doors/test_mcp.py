@@ -5,14 +5,18 @@ import json
 import os
 import re
 import subprocess
+import sys
 
 import jsonschema
 import mcp_types as types
 import pytest
 from mcp import Client, StdioServerParameters
 from support.project import replace
+from support.tools import require_posix
 
 from lspedit.arguments import OPERATIONS
+
+SILENT = [sys.executable, "-c", "import time; time.sleep(600)"]
 
 
 def connect(project, *options):
@@ -106,7 +110,7 @@ async def test_the_root_of_a_server_that_starts_elsewhere(project, tmp_path, mon
     project["a.txt"] = "a\n"
     for folder in (".plugins/lspedit/.claude-plugin", "home", "another project"):
         (tmp_path / folder).mkdir(parents=True)
-    environment = dict(os.environ, HOME=str(tmp_path / "home"))
+    environment = dict(os.environ, HOME=str(tmp_path / "home"), USERPROFILE=str(tmp_path / "home"))
     server = StdioServerParameters(command="lspedit", args=["mcp"], env=environment, cwd=tmp_path / start)
 
     async def roots(_context):
@@ -114,6 +118,7 @@ async def test_the_root_of_a_server_that_starts_elsewhere(project, tmp_path, mon
 
     async with Client(server, list_roots_callback=roots, mode="legacy") as client:
         assert (await text_of(client, "read", paths=["a.txt"]))[0].endswith("1:a")
+    require_posix("the folders of other processes")
     monkeypatch.chdir(project.root)
     async with Client(server) as client:
         assert (await text_of(client, "read", paths=["a.txt"]))[0].endswith("1:a") == ("another" not in start)
@@ -141,7 +146,7 @@ def test_a_malformed_message_is_answered_and_writes_nothing(project):
 async def test_a_long_wait_shows_progress_and_can_be_cancelled(project):
     project["a.py"] = "def f(): ...\n"
     # No real server can be made to stay silent.
-    project.configure('[languages.python]\nservers = ["silent"]\n[servers.silent]\ncommand = ["sleep", "600"]')
+    project.configure('[languages.python]\nservers = ["silent"]\n[servers.silent]\ncommand = ' + json.dumps(SILENT))
     messages = asyncio.Queue()
 
     async def on_progress(progress, total, message):

@@ -161,6 +161,7 @@ def test_the_files_that_a_command_names(tmp_path, command, named):
     assert read_command(command, str(tmp_path)).named == [str(tmp_path / path) for path in named]
 
 
+@pytest.mark.posix("the paths of Linux")
 def test_a_command_is_a_patch_only_if_it_does_nothing_else():
     command = "cd 'a b' && apply_patch <<'EOF'\n*** Begin Patch\n*** Delete File: c\n*** End Patch\nEOF\n"
     assert paths_of(patch_in(command, "/project")) == ["/project/a b/c"]

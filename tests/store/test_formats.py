@@ -21,6 +21,7 @@ def relocate(store, old_root, new_root):
             connection.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", [old_root, new_root])
 
 
+@pytest.mark.posix("the paths and modes that Linux stored")
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_history_tags_and_undo_work_on_a_stored_fixture(project, number):
     fixture, state = Path(__file__).with_name(f"format-{number}"), Path(os.environ["LSPEDIT_STATE_DIR"])

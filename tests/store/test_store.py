@@ -2,7 +2,6 @@
 
 import os
 import random
-import resource
 import shutil
 import signal
 import sqlite3
@@ -12,6 +11,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+lazy import resource
 
 import pytest
 from support.faults import edit, in_child, land, remembered
@@ -46,6 +46,7 @@ def forget(project, path):
         return call.store.forget(str(project.root / path)), list(call.store.notes)
 
 
+@pytest.mark.posix("modes")
 def test_nobody_else_can_read_the_state(project, state):
     project["a.txt"] = "old\n"
     project.write("a.txt", replace(1, 1, "new"))
@@ -170,7 +171,10 @@ def test_forget_keeps_a_later_file_of_an_earlier_name(project):
 def test_forget_names_the_copies_that_it_keeps(project):
     project["a.txt"] = project["copy.txt"] = "secret\n"
     project.tag("a.txt", "copy.txt")
-    assert forget(project, "a.txt") == (1, [f"The same text is still in the history of {project.root}/copy.txt."])
+    assert forget(project, "a.txt") == (
+        1,
+        [f"The same text is still in the history of {project.root}{os.sep}copy.txt."],
+    )
 
 
 def test_half_of_a_change_is_not_undone(project):
@@ -187,7 +191,7 @@ def test_a_store_from_a_newer_release_is_refused_untouched(project, state):
     project.close()
     before = (state / "store.sqlite").read_bytes()
     assert project.refused("io", "read", paths=["a.txt"]).message == (
-        f"{state}/store.sqlite was written by a newer lspedit (format 3; this one reads 2). Upgrade lspedit."
+        f"{state}{os.sep}store.sqlite was written by a newer lspedit (format 3; this one reads 2). Upgrade lspedit."
     )
     assert (state / "store.sqlite").read_bytes() == before
 
@@ -220,6 +224,7 @@ def test_a_damaged_store_is_set_aside_whole(project, state, damage):
     ]
 
 
+@pytest.mark.posix("an open file to be moved")
 @pytest.mark.parametrize("packed", ["x'00'", "(SELECT packed FROM versions WHERE lines = 2)"])
 def test_a_damaged_version_is_never_written_and_other_processes_follow_to_the_new_store(project, state, packed):
     project["a.txt"] = "old\n"
@@ -234,6 +239,7 @@ def test_a_damaged_version_is_never_written_and_other_processes_follow_to_the_ne
     assert [change.id for change in project.workspace.history().changes] == [again.id]
 
 
+@pytest.mark.posix("an open file to be deleted")
 def test_a_state_folder_that_was_deleted_is_made_again(project, state):
     project["a.txt"] = "old\n"
     project.tag("a.txt")
@@ -244,6 +250,7 @@ def test_a_state_folder_that_was_deleted_is_made_again(project, state):
     assert project["a.txt"] == "old\n"
 
 
+@pytest.mark.posix("paths of bytes")
 def test_a_root_whose_path_is_not_utf8_is_refused(tmp_path):
     odd = Project(tmp_path / os.fsdecode(b"caf\xe9"))
     odd["a.txt"] = "old\n"
@@ -258,7 +265,7 @@ def test_a_locked_store_is_busy(project, state, monkeypatch):
     with closing(sqlite3.connect(state / "store.sqlite", isolation_level=None)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         message = project.refused("busy", "write", edits=edits).message
-    assert message == f"Another program keeps {state}/store.sqlite locked. End it, and try again."
+    assert message == f"Another program keeps {state}{os.sep}store.sqlite locked. End it, and try again."
 
 
 def test_no_file_changes_when_the_journal_has_no_room(project, state):
@@ -270,10 +277,13 @@ def test_no_file_changes_when_the_journal_has_no_room(project, state):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
         return project.refused("io", "write", edits=edits).message
 
-    assert in_child(project, with_little_room).startswith(f"lspedit cannot use its store, {state}/store.sqlite: ")
+    assert in_child(project, with_little_room).startswith(
+        f"lspedit cannot use its store, {state}{os.sep}store.sqlite: "
+    )
     assert project.workspace.write(edits=edits).status == "applied"
 
 
+@pytest.mark.posix("modes")
 def test_a_folder_that_was_there_keeps_its_mode(project, state):
     state.mkdir()
     state.chmod(0o755)

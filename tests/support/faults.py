@@ -16,6 +16,7 @@ from lspedit.system.files import system
 from lspedit.text.change import Change
 from lspedit.text.diff import between
 from lspedit.text.document import Document
+from support.tools import require_posix
 
 _CHANGING = {"link", "rename", "unlink", "mkdir", "rmdir", "chmod", "write", "truncate", "fsync", "fcntl"}
 _WRITERS = tuple(os.path.dirname(inspect.getfile(each)) for each in (commit, system))
@@ -86,6 +87,7 @@ def die():
 
 def in_child(project, action):
     """What a function returns in a process of its own, or "killed"."""
+    require_posix("fork")
     project.close()
     heard, say = os.pipe()
     if not (pid := os.fork()):

@@ -5,6 +5,8 @@ import json
 import re
 import subprocess
 
+from support.tools import require_posix
+
 _CALLS = itertools.count(1)
 
 
@@ -47,6 +49,8 @@ class Hooked:
         return self.use("Edit", given, act)
 
     def shell(self, command, meanwhile=lambda: None):
+        require_posix("a shell")
+
         def act():
             with subprocess.Popen(command, shell=True, cwd=self.cwd, stdout=subprocess.DEVNULL):
                 meanwhile()

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import lspedit
+from support.tools import require_posix
 
 
 class Project:
@@ -43,6 +44,7 @@ class Project:
 
     def git(self, script):
         """Run shell commands that use git, as a person would."""
+        require_posix("git")
         identity = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
         subprocess.run(script, shell=True, cwd=self.root, env=os.environ | identity, check=True, capture_output=True)
 

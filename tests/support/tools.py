@@ -13,3 +13,9 @@ def require(program):
     if os.environ.get("LSPEDIT_TESTS_NEED_ALL"):
         pytest.fail(f"{program} is not installed")
     pytest.skip(f"{program} is not installed")
+
+
+def require_posix(what):
+    """For what Windows lacks, or Wine cannot show. The same test runs on Linux."""
+    if os.name != "posix":
+        pytest.skip(f"needs {what}")

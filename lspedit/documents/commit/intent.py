@@ -16,7 +16,7 @@ from lspedit.results import Refusal
 from lspedit.store.database import Damaged, unpacked_record
 from lspedit.store.journal import Pending
 from lspedit.store.store import Store
-from lspedit.system.errors import patiently
+from lspedit.system.errors import is_in_use, is_too_long, patiently
 from lspedit.system.files import system
 from lspedit.system.paths import folded
 from lspedit.text.document import Document
@@ -174,6 +174,7 @@ class StepFailed(Exception):
         self.path = path
         self.reason = error.strerror or str(error)
         self.errno = error.errno
+        self.is_in_use = is_in_use(error)
 
 
 @contextmanager
@@ -181,6 +182,8 @@ def about(path: str, missing_is_outdated: bool = True) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if is_too_long(error):
+            raise StepFailed(path, OSError(errno.ENAMETOOLONG, "File name too long")) from error
         if missing_is_outdated and isinstance(error, FileNotFoundError):
             raise Outdated(path) from error
         raise StepFailed(path, error) from error

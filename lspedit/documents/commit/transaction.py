@@ -186,6 +186,8 @@ def _refusal(root: Root, failure: StepFailed) -> Refusal:
     path = root.relative(failure.path) or failure.path
     if failure.errno in (errno.ENOSPC, errno.EDQUOT):
         advice = "Free some space, and try again."
+    elif failure.is_in_use:
+        advice = "Another program may have it open. Close it there, and try again."
     elif failure.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         advice = "Check the permissions of the file and its folder."
     else:

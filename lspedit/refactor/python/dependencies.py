@@ -16,7 +16,7 @@ from lspedit.text.document import Document
 
 # Past this in one package, the search would take longer than a question does.
 _MOST_BYTES = 150 * MEGABYTE
-_STUBS = re.compile(r"/.*/stdlib(?=/)")
+_STUBS = re.compile(r".*/stdlib(?=/)")
 _PACKAGE = re.compile(r".*/(site|dist)-packages/[^/]+")
 _RUN_APART = re.compile(r"(^|/)(setup\.py|noxfile\.py|(docs?|examples?|benchmarks?|scripts|extras)/)")
 _NO_CODE = ("__pycache__", "locale", "tests")

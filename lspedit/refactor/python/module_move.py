@@ -52,7 +52,7 @@ def is_python(path: str) -> bool:
 class ModuleMove:
     def __init__(self, move: Relocation) -> None:
         self.move = move
-        self._root = move.snapshot.root.path
+        self._root = move.snapshot.root.with_slashes
         self.before, self.after = ImportResolver(self._root, move.before), ImportResolver(self._root, move.after)
         self.moved: dict[str, str] = {}
         """By location. A stub that leaves its module behind moves no module."""

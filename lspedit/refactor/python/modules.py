@@ -50,7 +50,7 @@ def _is_typing_block(node: Node) -> bool:
 
 class Modules:
     def __init__(self, snapshot: Snapshot, *new_files: str) -> None:
-        self._snapshot, self._root = snapshot, snapshot.root.path
+        self._snapshot, self._root = snapshot, snapshot.root.with_slashes
         self._files = all_files(snapshot).union(new_files)
         self.resolver = ImportResolver(self._root, self._files)
 

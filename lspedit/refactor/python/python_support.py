@@ -72,7 +72,7 @@ class PythonSupport(LanguageSupport):
 
     @cached_property
     def _resolver(self) -> ImportResolver:
-        return ImportResolver(self.index.snapshot.root.path, all_files(self.index.snapshot))
+        return ImportResolver(self.index.snapshot.root.with_slashes, all_files(self.index.snapshot))
 
     def _imported_declarations(self, use: Occurrence, depth: int = 0) -> list[Occurrence]:
         """The declarations that an imported name, or an attribute of an imported module, leads to."""

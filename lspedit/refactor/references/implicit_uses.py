@@ -1,6 +1,7 @@
 """Uses that no search for a name can find: by convention, by registration, and by names built at run time."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -132,9 +133,9 @@ def _meaning_in_class(symbol: Symbol, new_name: str) -> str | None:
 def _hides_submodule(symbol: Symbol, new_name: str) -> bool:
     document, holders = symbol.index.snapshot.document, {each.path for each in symbol.references}
     for folder in {os.path.dirname(path) for path in holders}:
-        own = os.path.join(folder, "__init__.py")
+        own = posixpath.join(folder, "__init__.py")
         is_exported = (package := document(own)) and (own in holders or b"import *" in package.data)
-        if is_exported and any(document(os.path.join(folder, new_name + end)) for end in (".py", "/__init__.py")):
+        if is_exported and any(document(posixpath.join(folder, new_name + end)) for end in (".py", "/__init__.py")):
             return True
     return False
 
