@@ -31,7 +31,8 @@ def is_in_use(error: OSError) -> bool:
 
 def is_too_long(error: OSError) -> bool:
     """Unless long paths are switched on, Windows says of one that it does not exist."""
-    return os.name == "nt" and error.errno == errno.ENOENT and len(str(error.filename)) >= _LONGEST_ON_WINDOWS
+    longest = max(len(str(each)) for each in (error.filename, error.filename2))
+    return os.name == "nt" and error.errno == errno.ENOENT and longest >= _LONGEST_ON_WINDOWS
 
 
 def patiently(action: Callable[..., object], *paths: str) -> None:

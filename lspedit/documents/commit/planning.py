@@ -92,7 +92,8 @@ class _Planner:
     def _respell(self, old: str, new: str) -> None:
         while old != new:
             if os.path.basename(old) != os.path.basename(new):
-                self._respelled.setdefault(old, Respell(new, self._aside(old), old))
+                path = os.path.join(os.path.dirname(old), os.path.basename(new))
+                self._respelled.setdefault(old, Respell(path, self._aside(old), old))
             old, new = os.path.dirname(old), os.path.dirname(new)
 
     def _content(self, path: str, document: Document | None) -> Content | None:

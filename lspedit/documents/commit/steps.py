@@ -14,7 +14,7 @@ from lspedit.documents.commit import swap
 from lspedit.documents.disk import Outdated
 from lspedit.system.errors import UNSUPPORTED, patiently
 from lspedit.system.locks import open_privately
-from lspedit.system.paths import real_path
+from lspedit.system.paths import folded
 from lspedit.text.document import Document
 from lspedit.text.encodings import encoded
 
@@ -85,7 +85,7 @@ class Create(_Step):
                 _write_new(self.path, self.after.data, self.mode, self.source and self.aside, durably=True)
             else:
                 os.link(self.aside, self.path)
-        except FileExistsError, FileNotFoundError:
+        except FileExistsError:
             raise Outdated(self.path) from None
         except OSError as error:
             if error.errno in UNSUPPORTED and not self.in_place:
@@ -214,10 +214,13 @@ class Respell(_Step):
         return not swap.status_of(self.aside)
 
     def is_done(self) -> bool:
-        return self.is_confirmed() and os.path.basename(real_path(self.path)) != os.path.basename(self.old)
+        """By the folder's listing, since some disks remember for a while that another spelling was there."""
+        folder, name = os.path.split(self.old)
+        listed = [each for each in os.listdir(folder) if folded(each) == folded(name)] if os.path.isdir(folder) else []
+        return self.is_confirmed() and listed not in ([], [name])
 
     def take_back(self) -> bool:
-        if swap.status_of(self.path) and self.is_done():
+        if self.is_done():
             patiently(os.rename, self.path, self.aside)
         return self.is_confirmed() or swap.put_back(self.aside, self.old)
 
