@@ -46,6 +46,19 @@ def debian_package(name):
     return _fetched(f"debian-{name}", ["apt-get", "download", "-qq", name])
 
 
+def debian_source(name):
+    """The upstream release that a Debian package is built from, with its tests. Apt's own lists are left alone."""
+    lists = CACHE / "apt"
+    options = [f"-oDir::Etc::SourceParts={lists}/sources", f"-oDir::State::Lists={lists}/lists", f"-oDir::Cache={lists}"]
+    if not (lists / "lists").exists():
+        (lists / "sources").mkdir(parents=True, exist_ok=True)
+        sources = Path("/etc/apt/sources.list.d/debian.sources").read_text()
+        (lists / "sources" / "debian.sources").write_text(re.sub(r"(?m)^Types:.*", "Types: deb-src", sources))
+        (lists / "lists" / "partial").mkdir(parents=True)
+        subprocess.run(["apt-get", *options, "update", "-qq"], check=True)
+    return _fetched(f"source-{name}", ["apt-get", *options, "source", "-qq", "--download-only", name], "*.orig.tar.*z*")
+
+
 def environment(name, *requirements, python=sys.executable):
     """The `bin` folder of a virtual environment of its own, with these packages."""
     folder = CACHE / "environments" / name
@@ -67,7 +80,7 @@ def node_modules(name, *packages):
 _PIP_DOWNLOAD = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
 
 
-def _fetched(key, command):
+def _fetched(key, command, pattern="*"):
     """The unpacked archive that a command downloads. Treat it as read-only: copy it before editing."""
     folder = CACHE / "corpus" / key
     if folder.exists():
@@ -75,7 +88,7 @@ def _fetched(key, command):
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
-        (archive,), unpacked = Path(scratch).iterdir(), Path(scratch, "unpacked")
+        (archive,), unpacked = Path(scratch).glob(pattern), Path(scratch, "unpacked")
         if archive.suffix == ".deb":
             subprocess.run(["dpkg-deb", "--extract", archive, unpacked], check=True)
         elif archive.suffix == ".whl":
