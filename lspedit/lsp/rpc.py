@@ -10,11 +10,12 @@ from concurrent.futures import Future, InvalidStateError
 from typing import Any, NamedTuple
 
 from lspedit.lsp import frames
-from lspedit.lsp.catalog import Readiness, ServerSpec
+from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.codes import REQUEST_CANCELLED, REQUEST_FAILED
 from lspedit.lsp.process import Process
 from lspedit.progress import Progress
 from lspedit.results import Refusal
+from lspedit.settings.configuration import Readiness
 
 Id = int | str
 Json = dict[str, Any]
@@ -52,7 +53,7 @@ class ReadinessWatch:
 
     def observe(self, method: str, params: Mapping[str, Any]) -> None:
         """Take in a server's request or notification."""
-        if method == "window/logMessage" and not self._logged:
+        if method in ("window/logMessage", "language/status") and not self._logged:
             self._logged = re.search(self._readiness.log or "", params["message"]) is not None
         elif method == "experimental/serverStatus" and self._readiness.quiescent:
             self._quiescent = params["quiescent"]

@@ -13,6 +13,7 @@ from lspedit.lsp import catalog, frames
 from lspedit.lsp.catalog import ServerSpec, merged
 from lspedit.lsp.codes import METHOD_NOT_FOUND
 from lspedit.lsp.frames import Envelope
+from lspedit.lsp.launch import launchable
 from lspedit.lsp.process import Process, RecodedProcess
 from lspedit.lsp.rpc import MALFORMED, Id, Json, OnReply, ReadinessWatch, Reply, RpcError, ServerPeer, dig, new_id
 from lspedit.lsp.uris import canonical, path_of
@@ -290,6 +291,7 @@ class Backends:
         return [self._by_root[root, spec.name] for spec in specs]
 
     def _start(self, spec: ServerSpec, folders: Json) -> Backend:
+        spec, _ = launchable(spec)
         backend = Backend(spec, init_params_for(spec, self._editor, folders), self._host, has_own_folders=bool(folders))
         if self.settings is not None:
             backend.configure(self.settings)
