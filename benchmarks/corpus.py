@@ -49,7 +49,11 @@ def debian_package(name):
 def debian_source(name):
     """The upstream release that a Debian package is built from, with its tests. Apt's own lists are left alone."""
     lists = CACHE / "apt"
-    options = [f"-oDir::Etc::SourceParts={lists}/sources", f"-oDir::State::Lists={lists}/lists", f"-oDir::Cache={lists}"]
+    options = [
+        f"-oDir::Etc::SourceParts={lists}/sources",
+        f"-oDir::State::Lists={lists}/lists",
+        f"-oDir::Cache={lists}",
+    ]
     if not (lists / "lists").exists():
         (lists / "sources").mkdir(parents=True, exist_ok=True)
         sources = Path("/etc/apt/sources.list.d/debian.sources").read_text()

@@ -9,7 +9,7 @@ import subprocess
 import tomllib
 from dataclasses import dataclass, field
 
-from corpus import debian_package, environment, node_modules, npm_package, pypi_sdist
+from corpus import debian_package, debian_source, environment, node_modules, npm_package, pypi_sdist
 
 _JUDGE_SECONDS = 120
 _REACT_PACKAGES = (
@@ -185,8 +185,103 @@ class Rust(Compiled):
         (folder / "Cargo.toml").write_text(re.sub(r"\[(dev-)?dependencies\..*\]\n(.+\n)*", "", manifest))
 
 
+@dataclass
+class Packaged:
+    """`name` is that of a source package of Debian's."""
+
+    name: str
+    version: str
+    sources: str
+    framework = ""
+    tests = "", "", ""
+    """A glob, with a pattern and its replacement that let tests of that age run with today's tools."""
+
+    def lay_out(self, folder):
+        shutil.copytree(debian_source(self.name), folder)
+        glob, pattern, replacement = self.tests
+        for file in folder.glob(glob) if glob else ():
+            file.write_bytes(re.sub(pattern.encode(), replacement.encode(), file.read_bytes()))
+
+
+class Java(Packaged):
+    """Compiled and tested without its build. The libraries go into `lib`, where an untrusted project's server looks."""
+
+    language = "Java"
+    tests = "src/test/**/*.java", r"assertEquals\((?=\d+, \w+\.get\(\")", "assertEquals((Object) "
+
+    def lay_out(self, folder):
+        super().lay_out(folder)
+        (folder / "lib").mkdir()
+        for package in ("junit4", "libhamcrest-java"):
+            for jar in (debian_package(package) / "usr/share/java").glob("*.jar"):
+                if not jar.is_symlink():
+                    shutil.copy(jar, folder / "lib")
+
+    def judge(self, folder):
+        shutil.rmtree(classes := folder.parent / "classes", ignore_errors=True)
+        module = self.sources.partition("src/")[0]
+        sources, resources = (sorted(folder.glob(f"{module}src/*/{each}")) for each in ("java/**/*.java", "resources"))
+        path = os.pathsep.join(map(str, (classes, *resources, folder / "lib" / "*")))
+        status, output = _run(["javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", path, "-d", classes, *sources], folder)
+        if status:
+            return [], output
+        tests = (each for each in sources if each.stem.endswith("Test") and b"abstract class" not in each.read_bytes())
+        names = [".".join(each.with_suffix("").parts).rpartition(".java.")[2] for each in tests]
+        _, output = _run(["java", "-cp", path, "org.junit.runner.JUnitCore", *names], folder / module)
+        counts = re.findall(r"(?m)^OK \((\d+) tests|^Tests run: (\d+), +Failures: (\d+)", output)
+        return [f"{whole or int(run) - int(failed)} passed" for whole, run, failed in counts], output
+
+
+_PHP_LOADER = """<?php
+$package = json_decode(file_get_contents('composer.json'), true);
+$folders = array_merge_recursive($package['autoload']['psr-4'], $package['autoload-dev']['psr-4'] ?? []);
+spl_autoload_register(function ($class) use ($folders) {
+    foreach ($folders as $prefix => $places) foreach ((array) $places as $place) {
+        $file = $place . '/' . strtr(substr($class, strlen($prefix)), '\\\\', '/') . '.php';
+        if (str_starts_with($class, $prefix) && is_file($file)) return require_once $file;
+    }
+}, true, true);
+foreach ($package['autoload']['files'] ?? [] as $file) require_once $file;
+"""
+
+
+class Php(Packaged):
+    """Its classes are loaded by their paths, as Composer would. It needs `phpunit`."""
+
+    language = "PHP"
+    tests = "test*/**/*.php", r"function setUp\(\)(?!:)", "function setUp(): void"
+
+    def judge(self, folder):
+        (loader := folder.parent / "loader.php").write_text(_PHP_LOADER)
+        (tests,) = (each.name for each in folder.glob("test*"))
+        first = f"{tests}/bootstrap.php"
+        if (folder / first).exists() and "vendor" not in (folder / first).read_text():
+            loader.write_text(f"{_PHP_LOADER}require '{first}';")
+        _, output = _run(["phpunit", "--no-configuration", "--do-not-cache-result", "--bootstrap", loader, tests], folder)
+        return [f"passed: {each}" for each in re.findall(r"(?m)^(?:OK \(|Tests: ).*", output)], output
+
+
+class Lua(Packaged):
+    """It needs `lua5.4`, `lua-filesystem` and `lua-busted`."""
+
+    language = "Lua"
+
+    def judge(self, folder):
+        path = ";".join(f"{folder}/{start}/{end}" for start in ("src", "lua") for end in ("?.lua", "?/init.lua")) + ";;"
+        if (folder / "run.lua").exists():
+            status, output = _run(["lua5.4", "run.lua", "tests"], folder, LUA_PATH=path)
+            return [] if status else ["passed"], output
+        _, output = _run(["busted", "--output=plainTerminal", "spec"], folder, LUA_PATH=path)
+        return [f"passed: {each}" for each in re.findall(r"\d+ success.* errors?", output)], output
+
+
 # The rules were tuned on these.
 TUNING = [
+    Java("libcommons-cli-java", "1.5.0", "src/main/**/*.java"),
+    Php("php-nikic-fast-route", "1.3.0", "src/**/*.php"),
+    Lua("lua-penlight", "1.13.1", "lua/**/*.lua"),
+    Php("php-composer-semver", "3.3.2", "src/**/*.php"),
+    Lua("lua-cliargs", "3.0", "src/**/*.lua"),
     Python("toolz", "1.0.0", "toolz/**/*.py", options="--doctest-modules toolz"),
     Python("schedule", "1.2.2", "schedule/*.py", "pytz"),
     Python("tinydb", "4.8.2", "tinydb/*.py", "pyyaml"),
@@ -322,4 +417,9 @@ HELD_OUT = [
     Python("aniso8601", "10.0.1", "aniso8601/*.py"),
     React("react-time-picker", "7.0.0", "src/**/*.ts*"),
     Go("go-chi/chi", "5.0.7", "*.go"),
+]
+MORE_LANGUAGES = [
+    Java("argparse4j", "0.4.4", "src/main/**/*.java"),
+    Php("php-dflydev-dot-access-data", "3.0.2", "src/**/*.php"),
+    Lua("lua-argparse", "0.7.1", "src/*.lua"),
 ]

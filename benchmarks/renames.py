@@ -1,6 +1,6 @@
 """Renames random symbols and moves random files of published projects, and lets their tests judge.
 
-    python benchmarks/renames.py [--tuning] [--seed N] [--count N] [--kind KIND] [--verbose] [PROJECT ...]
+    python benchmarks/renames.py [--tuning | --more-languages] [--seed N] [--count N] [--kind KIND] [--verbose] [PROJECT ...]
     python benchmarks/renames.py --django
 
 Exits with 1 if a trial that asked nothing broke a project.
@@ -19,12 +19,12 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from corpus import pypi_wheel
-from rename_projects import HELD_OUT, TUNING
+from rename_projects import HELD_OUT, MORE_LANGUAGES, TUNING
 from scratch import scratch_folder
 
 import lspedit
-from lspedit.refactor.model.name_index import is_test
-from lspedit.syntax.names.occurrences import ancestry_at, find_occurrences
+from lspedit.refactor.model.name_index import NameIndex, is_test
+from lspedit.syntax.names.occurrences import code_rules
 from lspedit.text.document import Document
 
 KINDS = ("function", "class", "method", "parameter", "field", "attribute", "constant", "file")
@@ -38,22 +38,24 @@ OUTCOMES = {
 }
 
 
-def kind_of(declaration, document):
+def kind_of(declaration, index):
     """None for a local variable. A field is declared in the body of its type, and an attribute only in methods."""
-    ancestry = ancestry_at(declaration.path, document, declaration.start)
+    ancestry = index.ancestry(declaration)
     node, reach = ancestry.ancestors[-1].node, declaration.binding and declaration.binding.reach
     if declaration.role == "parameter":
         return "parameter"
-    if reach == "member" and re.search("function|method", node.type):
+    if index.is_constructor(declaration):
+        return None
+    if reach == "member" and index.is_function(declaration):
         return "method"
     if declaration.role == "definition":
         return "function" if "function" in node.type else "constant" if "const" in node.type else "class"
     if reach == "member":
-        return "attribute" if node.type == "attribute" else "field"
+        return "attribute" if node.type in ("attribute", "dot_index_expression") else "field"
     return "constant" if reach == "global" else None
 
 
-def candidates(project, folder):
+def candidates(project, folder, snapshot):
     """By kind, what is declared outside the tests, but for the names that the language fixes."""
     found = defaultdict(list)
     for file in sorted(folder.glob(project.sources)):
@@ -62,10 +64,11 @@ def candidates(project, folder):
             continue
         if not re.match(r"__|(index|lib|mod)\.", file.name):
             found["file"].append((path, 0, file.name))
-        for name in sorted(set(re.findall(r"\b(?!(?:__\w+__|constructor|self|cls|_)\b)[A-Za-z_]\w*", document.text))):
-            declarations = [each for each in find_occurrences(path, document, name) if each.declares]
+        for name in sorted(set(re.findall(r"\b(?!(?:__\w+__|__construct|constructor|self|cls|_)\b)[A-Za-z_]\w*", document.text))):
+            index = NameIndex(snapshot, code_rules(path), name, [path])
+            declarations = [each for each in index.code if each.declares]
             for each in {each.binding or each: each for each in reversed(declarations)}.values():
-                found[kind_of(each, document)].append((path, each.line, name))
+                found[kind_of(each, index)].append((path, each.line, name))
     return found
 
 
@@ -116,6 +119,8 @@ class Trial:
         # About half go into a new folder, except in Go, where that would split a package.
         is_rehoused = len(name) % 2 and not name.endswith(".go")
         destination = Path(path).parent / (f"moved/{name}" if is_rehoused else f"moved_{name}")
+        if name.endswith(".java"):
+            return "move", {"path": path, "dest": str(destination)}
         return "write", {"edits": [{"path": path, "tag": tag, "ops": [{"op": "move_file", "dest": str(destination)}]}]}
 
     def outcome(self, *symbol):
@@ -138,8 +143,10 @@ def measure(options, project):
     with scratch_folder() as scratch:
         project.lay_out(folder := scratch / "project")
         chance = random.Random(f"{options.seed} {project.name}")
-        chosen = sample(candidates(project, folder), options.kind or KINDS, options.count, chance)
         with lspedit.Workspace(folder) as workspace:
+            with workspace.calling(None) as call:
+                found = candidates(project, folder, call.snapshot)
+            chosen = sample(found, options.kind or KINDS, options.count, chance)
             trial = Trial(project, folder, workspace, options.verbose)
             for kind, path, line, name in chosen:
                 counts[project.language, kind, outcome := trial.outcome(kind, path, line, name)] += 1
@@ -182,6 +189,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", nargs="*", metavar="PROJECT")
     parser.add_argument("--tuning", action="store_true", help="the projects that the rules were tuned on")
+    parser.add_argument("--more-languages", action="store_true", help="the projects in Java, PHP and Lua")
     parser.add_argument("--seed", type=int, default=200)
     parser.add_argument("--count", type=int, default=40, help="trials in each project")
     parser.add_argument("--kind", action="append", choices=KINDS)
@@ -192,7 +200,7 @@ def main():
     os.environ["PATH"] = f"{Path(__file__).resolve().parent.parent / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}"
     if options.django:
         return django()
-    known = TUNING if options.tuning else HELD_OUT
+    known = TUNING if options.tuning else MORE_LANGUAGES if options.more_languages else HELD_OUT
     projects = [each for each in known if each.name in (options.projects or [each.name])]
     total = Counter()
     print_head("Project")

@@ -38,6 +38,7 @@ OUTCOMES = ("done", "broken", "asked", "refused")
 NEW = {
     "python": ("extra_flag", "False"),
     "typescript": ("_extraFlag: boolean", "false"),
+    "java": ("boolean extraFlag", "false"),
     "go": ("extraFlag bool", "false"),
 }
 
@@ -110,7 +111,7 @@ def request(kind, path, name, detail):
     if kind in MOVES:
         return "move", {"path": path, "at": f"#{name}", "dest": detail}
     new, value = NEW[code_rules(path).name]
-    values = {re.match(r"\w+", new)[0]: value} if kind == "add" else {}
+    values = {re.search(r"extra_?[fF]lag|_extraFlag", new)[0]: value} if kind == "add" else {}
     return "signature", {"path": path, "at": f"#{name}", "parameters": detail[0], "values": values}
 
 

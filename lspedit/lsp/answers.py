@@ -3,6 +3,7 @@
 An answer of the wrong shape raises `Malformed`. It is never read as an empty one, which would mean "there is none".
 """
 
+import os
 import re
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
@@ -45,8 +46,8 @@ class _Location(Struct, rename="camel"):
 
 
 class ServerLocation(NamedTuple):
-    path: str | None
-    """None for a document that is no local file, such as one inside an archive."""
+    path: str
+    """For a document that is no local file, such as one inside an archive, a path that no file has."""
     range: Range
     raw: Any
 
@@ -60,8 +61,12 @@ def read_locations(answer: Any) -> list[ServerLocation]:
             raise Malformed("location", "it has no range")
         if path_of(uri) is None and not _OTHER_SCHEME.match(uri):
             raise Malformed("location", f"{uri[:200]!r} names no document")
-        locations.append(ServerLocation(path_of(uri), span, raw))
+        locations.append(ServerLocation(path_of(uri) or _as_path(uri), span, raw))
     return locations
+
+
+def _as_path(uri: str) -> str:
+    return os.path.join(os.path.abspath(os.sep), *re.findall(r"[\w$-][\w$.-]*", uri.partition("?")[0]))
 
 
 class _Markup(Struct):

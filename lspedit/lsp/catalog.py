@@ -5,32 +5,17 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from lspedit.lsp.programs import Programs
 from lspedit.results import Refusal
-from lspedit.settings.configuration import Configuration, Server
+from lspedit.settings.configuration import Configuration, DiagnosticsRoute, Readiness, Server
 from lspedit.syntax.languages import GRAMMARS, Language, all_languages
 
-DiagnosticsRoute = Literal["pull", "push", "tsserver"]
-
 _PLACEHOLDER = re.compile(r"\{(program|beside|output):(.+)\}")
-
-
-class Readiness(Struct, frozen=True, forbid_unknown_fields=True):
-    """What has to hold before a server's answers cover the whole project."""
-
-    log: str | None = None
-    """It has logged a line that matches."""
-    quiescent: bool = False
-    """Its `experimental/serverStatus` says so."""
-    progress: bool = False
-    """All the work that it announced has ended."""
-    parsed: bool = False
-    """It has published diagnostics for each open document's current text."""
 
 
 class Watching(Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,6 +44,10 @@ class ServerSpec(Struct, frozen=True):
     readiness: Readiness = Readiness()
     watching: Watching = Watching()
     diagnostics: DiagnosticsRoute = "pull"
+    diagnostics_seconds: float = 3
+    """After a silence of this length, a file for which it has published nothing counts as not checked."""
+    unreliable: tuple[str, ...] = ()
+    """Capabilities that it announces, and that operations do better without."""
     companion: bool = False
     """A linter that serves beside the primary server, and is never asked for a rename."""
     edit_commands: str = ""
@@ -98,6 +87,7 @@ class _Probe(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Untrusted(Server, frozen=True):
     barred_by: tuple[str, ...] = ()
+    barred: bool = False
 
 
 class _Known(Server, frozen=True):
@@ -107,15 +97,15 @@ class _Known(Server, frozen=True):
     bundled: bool = False
     companion: bool = False
     probe: _Probe | None = None
-    readiness: Readiness = Readiness()
     watching: Watching = Watching()
-    diagnostics: DiagnosticsRoute = "pull"
+    unreliable: tuple[str, ...] = ()
     edit_commands: str = ""
     writing_kinds: tuple[str, ...] = ()
     untrusted: _Untrusted = _Untrusted()
 
 
-_TRAITS = ("install", "companion", "readiness", "watching", "diagnostics", "edit_commands", "writing_kinds")
+_TRAITS = ("install", "companion", "watching", "unreliable", "edit_commands", "writing_kinds")
+_ADJUSTABLE = ("readiness", "diagnostics", "diagnostics_seconds")
 _UNKNOWN = _Known(readiness=Readiness(progress=True), edit_commands=".*")
 
 
@@ -187,6 +177,8 @@ def _remedy(name: str, program: str, root: str, configuration: Configuration) ->
         allowed = Programs(root, trusted=False)
         if inside := [path for path in Programs(root, trusted=True).find(program) if not allowed.may_run(path)]:
             return f"{inside[0]} is part of this project, which is not trusted. If you trust it, run: lspedit trust."
+        if _known().get(name, _UNKNOWN).untrusted.barred and allowed.find(program):
+            return f"{name} runs a project's code, and this one is not trusted. If you trust it, run: lspedit trust."
     install = _known().get(name, _UNKNOWN).install
     return f"Install {name} with: {install}." if install else f"Put {program} on the PATH, or correct its command."
 
@@ -206,6 +198,8 @@ def _spec(
     name: str, command: list[str], cwd: str, programs: Programs, configuration: Configuration
 ) -> ServerSpec | None:
     known = _known().get(name, _UNKNOWN)
+    if known.untrusted.barred and not configuration.trusted:
+        return None
     options: dict[str, Any] = {"env": {"PATH": programs.search_path}}
     own = configuration.servers.get(name, Server())
     for layer in (known, own) if configuration.trusted else (known, own, known.untrusted):
@@ -214,6 +208,7 @@ def _spec(
             options = merged(options, _filled(given, command[0], programs) if layer is not own else given)
         except FileNotFoundError:
             return None
+        options |= {trait: value for trait in _ADJUSTABLE if (value := getattr(layer, trait)) is not None}
     return ServerSpec(
         name,
         command,

@@ -1,6 +1,7 @@
 """One running server with lspedit as its client: the handshake, batches of requests, and the server's own requests."""
 
 import itertools
+import math
 import os
 import threading
 import time
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 from lspedit import limits
 from lspedit.lsp import frames
 from lspedit.lsp.catalog import ServerSpec
+from lspedit.lsp.launch import launchable
 from lspedit.lsp.process import RecodedProcess
 from lspedit.lsp.rpc import Response, ServerPeer, response_in
 from lspedit.lsp.session import Request
@@ -72,11 +74,14 @@ class Published(NamedTuple):
 class Connection(ServerPeer):
     def __init__(self, spec: ServerSpec, root: str) -> None:
         """Start a server. It initializes in the background."""
+        spec, self._remove_data = launchable(spec)
         super().__init__(spec)
         self.capabilities: dict[str, Any] | None = None
         self.offers_diagnostics = False
         self.published: dict[str | None, Published] = {}
-        """By absolute path."""
+        """By absolute path. An entry goes when its document changes."""
+        self.last_published: dict[str | None, list[dict[str, Any]]] = {}
+        self.initialized_at = math.inf
         self.asked_edits: list[dict[str, Any]] | None = None
         """Collects `workspace/applyEdit` while a command runs. At other times none is accepted."""
         self.ending: str | None = None
@@ -95,6 +100,10 @@ class Connection(ServerPeer):
         }
         self.forward(0, "initialize", frames.request(0, "initialize", params), self._initialized)
         threading.Thread(target=self._listen, daemon=True).start()
+
+    @property
+    def is_ready(self) -> bool:
+        return self.readiness.is_ready and time.monotonic() >= self.initialized_at + self.spec.readiness.seconds
 
     def send(self, body: bytes) -> None:
         self.process.send(body)
@@ -140,6 +149,7 @@ class Connection(ServerPeer):
         self.ending = self.ending or f"{self.name} was stopped"
         # No shutdown request: a server holds nothing of ours, and some write their caches into the project on it.
         self.process.stop()
+        self._remove_data()
 
     def take(self, body: bytes) -> None:
         with self._changed:
@@ -152,7 +162,8 @@ class Connection(ServerPeer):
         method, params = envelope.method or "", frames.decode(body).get("params") or {}
         if method == "textDocument/publishDiagnostics":
             found = Published(params.get("version"), params["diagnostics"] or [], self._heard)
-            self.published[path_of(params["uri"])] = found
+            path = path_of(params["uri"])
+            self.published[path], self.last_published[path] = found, found.diagnostics
         elif method == "client/registerCapability":
             self.offers_diagnostics |= any(
                 each["method"] == "textDocument/diagnostic" for each in params["registrations"]
@@ -177,7 +188,9 @@ class Connection(ServerPeer):
         self.notify("initialized", {})
         self.notify("workspace/didChangeConfiguration", {"settings": self.spec.settings})
         self.offers_diagnostics |= "diagnosticProvider" in result["capabilities"]
-        self.capabilities = dict(result["capabilities"])
+        self.initialized_at = time.monotonic()
+        offered = result["capabilities"].items()
+        self.capabilities = {key: value for key, value in offered if key not in self.spec.unreliable}
 
     def _answer(self, method: str, params: dict[str, Any]) -> Any:
         if method == "workspace/configuration":

@@ -9,6 +9,7 @@ from msgspec import Struct
 from lspedit.limits import MEGABYTE
 from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
 from lspedit.lsp.connection import Connection, Published
+from lspedit.lsp.frames import Json
 from lspedit.lsp.listing import Listing, as_on_disk
 from lspedit.lsp.uris import uri_of
 from lspedit.settings.secrets import holds_secrets
@@ -83,6 +84,10 @@ class OpenDocuments:
         """What the server has published for a document's current text."""
         found = self._connection.published.get(self._absolute(path))
         return found if found and found.version in (None, self._open[path].version) else None
+
+    def last_published(self, path: str) -> list[Json]:
+        """For a server that has just checked the document, and publishes only what differs from the last time."""
+        return self._connection.last_published.get(self._absolute(path), [])
 
     def is_parsed(self) -> bool:
         return all(map(self.published, self._open))

@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from lspedit.lsp.answers import Malformed, read_as
 from lspedit.lsp.catalog import ServerSpec
@@ -89,8 +89,7 @@ class _SharedBackend:
     def status(self) -> Status | None:
         if self._running is None or (connection := self._running[0]).ending:
             return None
-        ready = connection.capabilities is not None and connection.readiness.is_ready
-        return Status(self.spec.name, "ready" if ready else "starting", connection.process.pid)
+        return Status(self.spec.name, "ready" if connection.is_ready else "starting", connection.process.pid)
 
     def close(self) -> None:
         self._closed = True
@@ -209,7 +208,7 @@ class _LocalSession(Session):
         connection, needs_parse = self.connection, self._backend.spec.readiness.parsed
 
         def is_ready() -> bool:
-            return connection.readiness.is_ready and (not needs_parse or self._documents.is_parsed())
+            return connection.is_ready and (not needs_parse or self._documents.is_parsed())
 
         if needs_parse:
             self._documents.refresh()
@@ -229,10 +228,12 @@ class _LocalSession(Session):
         raise Refusal("incomplete", f"{self.name} keeps saying that the project has changed. Try again when it rests.")
 
     def _diagnosed(self, paths: Sequence[str]) -> Iterable[tuple[str, list[Json]]]:
-        """A path that the server does not hold open has no diagnostics."""
+        """A path that the server does not hold open has no diagnostics. One that it has not checked is left out."""
         held = [path for path in paths if self._documents.is_open(path)]
-        route = {"pull": self._pulled, "push": self._pushed, "tsserver": self._of_tsserver}
-        return ({path: [] for path in paths} | route[self._backend.spec.diagnostics](held)).items()
+        route = {"pull": self._pulled, "push": self._pushed, "tsserver": self._of_tsserver, "jdtls": self._of_jdtls}
+        if (ask := route.get(self._backend.spec.diagnostics)) is None:
+            return []
+        return ({path: [] for path in paths if path not in held} | ask(held)).items()
 
     def _report(self, response: Response, shape: type[Any]) -> Any:
         if response.error:
@@ -243,26 +244,47 @@ class _LocalSession(Session):
         """Some servers answer this without saying that they do, so it is simply tried."""
         params = ({"textDocument": {"uri": self._documents.uri(path)}} for path in paths)
         responses = self._responses([("textDocument/diagnostic", each) for each in params])
-        if any(each.code == METHOD_NOT_FOUND for each in responses):
+        is_offered = self.connection.offers_diagnostics
+        if any(each.code == METHOD_NOT_FOUND or (each.error and not is_offered) for each in responses):
             return self._pushed(paths)
-        if not self.connection.offers_diagnostics and any(each == (None, None) for each in responses):
+        if not is_offered and any(each == (None, None) for each in responses):
             raise Declined(f"{self.name} does not check files.")
-        return {path: self._report(each, _Report).items or [] for path, each in zip(paths, responses, strict=True)}
+        reports = {path: self._report(each, _Report) for path, each in zip(paths, responses, strict=True)}
+        return {path: self._items(path, report) for path, report in reports.items()}
+
+    def _items(self, path: str, report: _Report) -> list[Json]:
+        """lua-language-server publishes what it finds, and then answers that nothing has changed."""
+        if report.kind == "unchanged":
+            return self._documents.last_published(path)
+        if report.items is UNSET:
+            raise Malformed("diagnostic report", "it has no `items`", self.name)
+        return report.items or []
+
+    def _of_jdtls(self, paths: Sequence[str]) -> Diagnostics:
+        """It publishes late and without versions, but has a command that publishes before it answers."""
+        arguments = ([self._documents.uri(path), "thisFile", False] for path in paths)
+        commands = ({"command": "java.project.refreshDiagnostics", "arguments": each} for each in arguments)
+        found = {}
+        # One at a time, so that no late publication for an older text comes between.
+        for path, command in zip(paths, commands, strict=True):
+            if not self._responses([("workspace/executeCommand", command)])[0].error:
+                found[path] = self._documents.last_published(path)
+        return found
 
     def _pushed(self, paths: Sequence[str]) -> Diagnostics:
-        found: Diagnostics = {}
+        """Many servers publish nothing for a file without faults, so the wait ends once they have fallen silent."""
+        connection, since = self.connection, time.monotonic()
 
         def has_all() -> bool:
-            for path in paths:
-                last = self._documents.published(path)
-                if not last or (last.version is None and time.monotonic() - last.time < _QUIET_SECONDS):
-                    return False
-                found[path] = last.diagnostics
-            return True
+            nonlocal since
+            now, found = time.monotonic(), list(map(self._documents.published, paths))
+            since = max([since if connection.is_ready else now, *(last.time for last in found if last)])
+            is_whole = all(last and (last.version is not None or now - last.time >= _QUIET_SECONDS) for last in found)
+            return is_whole or now - since > connection.spec.diagnostics_seconds
 
         self._documents.refresh(paths)
-        self.connection.wait(has_all, "is still checking files", self.deadline)
-        return found
+        connection.wait(has_all, "is still checking files", self.deadline)
+        return {path: last.diagnostics for path in paths if (last := self._documents.published(path))}
 
     def _of_tsserver(self, paths: Sequence[str]) -> Diagnostics:
         """typescript-language-server pushes in parts and without versions, but passes requests on to tsserver."""
@@ -277,7 +299,8 @@ class _LocalSession(Session):
 
 
 class _Report(Struct):
-    items: list[Json] | None
+    kind: str = "full"
+    items: list[Json] | UnsetType | None = UNSET
 
 
 class _TsserverPosition(Struct):

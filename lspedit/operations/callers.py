@@ -14,6 +14,7 @@ def run(call: Call, arguments: Callers) -> Result:
     index = target.name_index(call.snapshot)
     with analysis_for(call, target.occurrence.path) as (analysis, absence):
         found = usages(index, analysis, origins_of(index, analysis, target.occurrence))
+        found += (usage for each in target.overloads for usage in usages(index, analysis, [each]))
         judgements = judgements_of(found, analysis.diagnostics(paths_of(found)), is_changed=False)
         relatives = relatives_of(found[0].symbol)
         judgements |= dict.fromkeys(relatives, Judgement("ok", "an override, an implementation or a base of it"))

@@ -3,14 +3,19 @@
 import os
 from collections.abc import Iterator
 
-from lspedit.arguments import Move
+from lspedit.arguments import Move, Rename
 from lspedit.limits import FILES_PER_CHANGE
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.refactor.move.definitions import propose_move
+from lspedit.refactor.move.file_references import move_rules
 from lspedit.refactor.move.importers import with_importers
-from lspedit.results import Refusal
+from lspedit.refactor.rename.first_step import as_references, renamed_first
+from lspedit.results import Place, Refusal
+from lspedit.syntax.blocks.find import blocks
+from lspedit.syntax.parsing import parse
 from lspedit.text.change import Change, FileChange
+from lspedit.text.compose import composed
 
 
 def run(call: Call, arguments: Move) -> Proposal:
@@ -31,11 +36,25 @@ def run(call: Call, arguments: Move) -> Proposal:
     if _files_at(call, dest, most=1):
         advice = "Name a free path, or end `dest` with / to move into a folder."
         raise Refusal("exists", f"{dest} exists, and a move replaces nothing. {advice}")
-    files = (FileChange(path, call.document(path), moved_to=dest + path[len(source) :]) for path in paths)
-    proposal = with_importers(call, Change(tuple(files)), arguments.unresolved)
+    for path in paths:
+        call.document(path)
+    renaming, rows = _class_renamed(call, source, dest, arguments)
+    drafted = call.snapshot.after(renaming)
+    files = (FileChange(path, drafted.document(path), moved_to=dest + path[len(source) :]) for path in paths)
+    change, doubts = composed(renaming, Change(tuple(files))), as_references(drafted, rows)
+    proposal = with_importers(call, change, arguments.unresolved, doubts=doubts)
     others = len(proposal.change.files) - len(paths)
     proposal.notes.append(f"Moved {len(paths)} file(s) from {source} to {dest}, and updated {others} other file(s).")
     return proposal
+
+
+def _class_renamed(call: Call, source: str, dest: str, arguments: Move) -> tuple[Change, list[Place]]:
+    (old, suffix), (new, new_suffix) = (os.path.splitext(os.path.basename(path)) for path in (source, dest))
+    if old != new and suffix == new_suffix and move_rules(source).renames_class:
+        parsed = parse(source, call.document(source))
+        if parsed and any(block.name == old for block in blocks(parsed)):
+            return renamed_first(call, Rename(path=arguments.path, at=f"#{old}", new_name=new), arguments.unresolved)
+    return Change(), []
 
 
 def _files_at(call: Call, place: str, most: int | None = None) -> list[str]:

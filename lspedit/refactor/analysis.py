@@ -122,9 +122,14 @@ class Analysis:
         replies = self.ask(feature, f"textDocument/{feature}", [self.at(*place) for place in places])
         return [list(map(self.location, read_locations(reply))) for reply in replies]
 
+    def references(self, places: Sequence[FileOffset]) -> list[Location]:
+        questions = [self.at(*place) | {"context": {"includeDeclaration": True}} for place in places]
+        replies = self.ask("references", "textDocument/references", questions)
+        return [self.location(each) for reply in replies for each in read_locations(reply)]
+
     def location(self, given: ServerLocation) -> Location:
         """A place that the project does not have would pass for another symbol's definition, so it is refused."""
-        path = self._path(given.path or os.sep)
+        path = self._path(given.path)
         document, (line, column) = self.document(path), (given.range["start"][key] for key in ("line", "character"))
         start, end = self.positions(path).span(given.range)
         if document is EMPTY:

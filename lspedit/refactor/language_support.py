@@ -4,15 +4,17 @@ The defaults suit a statically typed language, whose server can be believed. A l
 `LanguageSupport` in a package of its own, as `python/` does, and is entered in `registry.py`.
 """
 
-from collections.abc import Collection, Iterable, Set
+import re
+from collections.abc import Collection, Iterable, Iterator, Set
 
+from lspedit.documents.search import files_containing
 from lspedit.documents.snapshot import Snapshot
 from lspedit.refactor.analysis import Location
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.syntax.names.calls import Parameters
-from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.occurrences import TEXT, Occurrence, code_rules, find_occurrences
 from lspedit.text.change import Change
 from lspedit.text.document import readable
 
@@ -28,7 +30,8 @@ class LanguageSupport:
 
     def needs_definition(self, each: Occurrence) -> bool:
         """Whether syntax leaves open if this is a reference, so that the server must be asked."""
-        return each.role != "string" and (self.symbol.reach != "local" or each.path == self.symbol.origin.path)
+        is_in_reach = self.symbol.reach != "local" or each.path == self.symbol.origin.path
+        return each.role != "string" and (is_in_reach or (each.role == "keyword" and self.symbol.is_parameter))
 
     def correct_definitions(self) -> None:
         """Mend the server's known faults in `symbol.definitions`. For a class it may add the constructor."""
@@ -53,6 +56,19 @@ class LanguageSupport:
         found = self.analysis.locate("implementation", members)
         return {member: [*found[member], *self.symbol.definitions.get(member, ())] for member in members}
 
+    def may_override(self, other: Occurrence, members: list[Occurrence]) -> bool:
+        """Whether a related class's member of the same name is one symbol with some of these."""
+        is_function = self.index.is_function
+        return not self.index.rules.separate_members or is_function(other) in map(is_function, members)
+
+    def unnamed_calls(self) -> Iterable[Occurrence]:
+        """The calls that do not spell the name, as `super(…)` does not."""
+        return ()
+
+    def unnamed_implementations(self) -> Iterable[tuple[Occurrence, str]]:
+        """The places that show that a method may be implemented without its name, as a lambda does."""
+        return ()
+
     def parameter_family(self, parameters: list[Occurrence]) -> list[Occurrence]:
         """The parameters that must keep the same name as these."""
         return []
@@ -75,11 +91,60 @@ class LanguageSupport:
 
     def tied_definitions(self) -> Iterable[tuple[Occurrence, Reason]]:
         """Other definitions of the name that may have to keep the same name as the symbol."""
-        return ()
+        symbol, index, rules = self.symbol, self.index, self.index.rules
+        if not rules.roles and symbol.analysis.session:
+            reason = Reason("may override it or stand in for it, which lspedit cannot tell in this language", False)
+            yield from ((each, reason) for each in index.code if each.declares and each not in symbol.references)
+        elif symbol.is_parameter and any(each.role == "keyword" for each in symbol.references):
+            function = index.ancestry(symbol.origin).function_name()
+            for each in symbol.other_definitions() if function not in rules.constructors else ():
+                if index.ancestry(each).function_name() == function:
+                    yield each, Reason("a call with this keyword may reach this function too")
+        elif rules.separate_members and not rules.overloads and symbol.reach == "member":
+            for each in symbol.other_definitions():
+                is_anonymous = each.owner is None and each.binding and each.binding.reach == "member"
+                if is_anonymous or (symbol.origin.owner is None and each.owner is not None):
+                    yield each, Reason("may override it, or be overridden by it, in a class without a name")
 
     def other_spellings(self) -> Iterable[tuple[Occurrence, Reason]]:
-        """The identifiers that the language itself derives from the name."""
-        return ()
+        """The identifiers that the language itself derives from the name, and those in languages that can use it."""
+        index, rules, snapshot = self.index, self.index.rules, self.index.snapshot
+        if rules.ignores_case and (self.symbol.is_class or index.is_function(self.symbol.origin)):
+            word = re.compile(rb"(?i)(?<![\w$])%b\b" % re.escape(index.name.encode()))
+            for path in files_containing(snapshot, b"", index.is_same_language):
+                for spelling in {*map(readable, word.findall(index.document(path).data))} - {index.name}:
+                    yield from self._in_other_case(find_occurrences(path, index.document(path), spelling))
+
+        def is_read_elsewhere(path: str) -> bool:
+            return path.endswith(tuple(rules.components)) and not index.is_same_language(path)
+
+        for name in (index.name, *self._property_names()) if rules.conventions.accessors else ():
+            reason = Reason("in a file that the server does not read", name == index.name and self.symbol.is_unique())
+            for path in files_containing(snapshot, name.encode(), is_read_elsewhere):
+                found = find_occurrences(path, index.document(path), name)
+                is_code = code_rules(path) is not None
+                uses = (each for each in found if (each.role not in TEXT if is_code else name != index.name))
+                if name == index.name:
+                    yield from ((each, reason) for each in uses)
+                else:
+                    yield from ((index.spot(path, each.start), reason._replace(is_renamable=False)) for each in uses)
+
+    def _in_other_case(self, occurrences: Iterable[Occurrence]) -> Iterator[tuple[Occurrence, Reason]]:
+        symbol, is_class = self.symbol, self.symbol.is_class
+        words = [each for each in occurrences if each.role not in (*TEXT, "module")]
+        for each, locations in self.analysis.locate("definition", words).items():
+            is_alike = self.index.is_function(each) and not is_class if each.declares else each.arguments or is_class
+            is_traced = not symbol.references.isdisjoint(map(symbol.named_by, locations))
+            if is_traced or (is_alike and (not locations or (each.path, each.owner) in symbol.hierarchy.bases)):
+                yield each, Reason("its name in other letters, which the language takes for the same", is_traced)
+
+    def _property_names(self) -> list[str]:
+        """`total` for `getTotal`, and the other way round."""
+        name, prefixes = self.index.name, self.index.rules.conventions.accessors
+        if self.index.is_function(self.symbol.origin):
+            rest = re.fullmatch(rf"(?:{prefixes})([A-Z])(.*)", name)
+            return [rest[1].lower() + rest[2]] if rest else []
+        return [] if self.symbol.is_class else [each + name[0].upper() + name[1:] for each in prefixes.split("|")]
 
     def bound_in_examples(self, occurrences: list[Occurrence]) -> list[Occurrence]:
         """Of those in the code of documentation's examples, the ones that can only mean the symbol."""

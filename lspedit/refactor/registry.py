@@ -1,7 +1,9 @@
 """Which languages have code of their own behind `LanguageSupport`."""
 
 from lspedit.documents.snapshot import Snapshot
+from lspedit.refactor.duck_typing import DuckTypedSupport
 from lspedit.refactor.go.definition_move import GoMover
+from lspedit.refactor.java.java_support import JavaSupport
 from lspedit.refactor.javascript import modules as javascript_modules
 from lspedit.refactor.javascript.definition_move import JavaScriptMover
 from lspedit.refactor.language_support import LanguageSupport
@@ -13,13 +15,13 @@ from lspedit.refactor.python.python_support import PythonSupport
 from lspedit.syntax.names.occurrences import code_rules
 from lspedit.syntax.names.rules import Rules
 
-SUPPORTS: dict[str, type[LanguageSupport]] = {"python": PythonSupport}
+SUPPORTS: dict[str, type[LanguageSupport]] = {"python": PythonSupport, "java": JavaSupport}
 MOVERS: dict[str, type[DefinitionMover]] = {"python": PythonMover, "typescript": JavaScriptMover, "go": GoMover}
 _ORIGINS = {"python": python_modules.origin_of, "typescript": javascript_modules.origin_of}
 
 
 def support_class(rules: Rules) -> type[LanguageSupport]:
-    return SUPPORTS.get(rules.name, LanguageSupport)
+    return SUPPORTS.get(rules.name, DuckTypedSupport if rules.duck_typed else LanguageSupport)
 
 
 def support_for(symbol: Symbol) -> LanguageSupport:

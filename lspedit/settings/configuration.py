@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from typing import Annotated, Any, Literal
 lazy import tomllib
 
@@ -20,10 +21,33 @@ _SAFE_WHEN_UNTRUSTED = ("encodings", "protect")
 # One store serves every project, so no project may shrink it. Nor may one decide what is kept of the user's work.
 _USER_ONLY = ("history", "record")
 
+DiagnosticsRoute = Literal["pull", "push", "none", "tsserver", "jdtls"]
+
 
 class History(Struct, frozen=True, forbid_unknown_fields=True):
     days: Annotated[float, Meta(gt=0)] = 30
     megabytes: Annotated[float, Meta(gt=0)] = 1024
+
+
+class Readiness(Struct, frozen=True, forbid_unknown_fields=True):
+    """What has to hold before a server's answers cover the whole project."""
+
+    log: str | None = None
+    """It has logged a line, or reported a status, that matches."""
+    quiescent: bool = False
+    """Its `experimental/serverStatus` says so."""
+    progress: bool = False
+    """All the work that it announced has ended."""
+    parsed: bool = False
+    """It has published diagnostics for each open document's current text."""
+    seconds: Annotated[float, Meta(ge=0, le=100)] = 0
+    """This long has passed since it was initialized."""
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.log or "")
+        except re.error as error:
+            raise ValueError(f"`log` is no regular expression ({error})") from None
 
 
 class Server(Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,6 +57,9 @@ class Server(Struct, frozen=True, forbid_unknown_fields=True):
     initialization_options: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     env: dict[str, str] = {}
+    readiness: Readiness | None = None
+    diagnostics: DiagnosticsRoute | None = None
+    diagnostics_seconds: Annotated[float, Meta(gt=0)] | None = None
 
 
 class LanguageChoice(Struct, frozen=True, forbid_unknown_fields=True):

@@ -356,7 +356,7 @@ def _callee_around(analysis: Analysis, path: str, diagnostic: Diagnostic) -> Tar
     ancestry = ancestry_at(path, document, diagnostic.start)
     fields = dict(slot.split(".") for slot in ancestry.rules.nodes.calls)
     for node, _ in reversed(ancestry.ancestors):
-        callee = node.child_by_field_name(fields[node.type]) if node.type in fields else None
+        callee = ancestry.rules.child(node, fields[node.type]) if node.type in fields else None
         if callee and node.end_byte >= diagnostic.end:
             return target_at(path, document, callee.end_byte - 1)
     return None

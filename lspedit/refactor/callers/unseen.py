@@ -19,6 +19,7 @@ from lspedit.refactor.references.flow import Flow
 from lspedit.refactor.references.implicit_uses import implicit_uses
 from lspedit.refactor.references.openness import SHAPE, binders_of
 from lspedit.refactor.references.texts import TextClassifier
+from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import decorators_of, text_of
 from lspedit.syntax.names.calls import parameter_names
 from lspedit.syntax.names.occurrences import Occurrence
@@ -55,7 +56,8 @@ def _by_name(symbol: Symbol) -> Iterator[tuple[Occurrence, str]]:
     doubts += (each.asks for each in binders_of(symbol) if each.asks and each.name != SHAPE)
     doubts += ((each, why) for each, why in symbol.unresolved.items() if each.declares)
     yield from ((each, f"may call it: {why.text}") for each, why in doubts)
-    yield from _look_alikes(symbol)
+    yield from () if index.rules.overloads else _look_alikes(symbol)
+    yield from support_for(symbol).unnamed_implementations()
     if any(map(symbol.is_in_library, symbol.hierarchy.bases)) and not symbol.is_used():
         yield symbol.origin, "a base from outside may call it"
     special = index.rules.conventions.special_members

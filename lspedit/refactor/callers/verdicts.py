@@ -10,12 +10,11 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from lspedit.documents.search import files_containing
-from lspedit.lsp.answers import read_locations
 from lspedit.refactor.analysis import Analysis, FileDiagnostics
 from lspedit.refactor.model.name_index import NameIndex, in_text_order
 from lspedit.refactor.model.symbol import Hierarchy, Symbol, is_outside
 from lspedit.refactor.references.target import Target, target_at
-from lspedit.refactor.references.tracing import Tracer
+from lspedit.refactor.references.tracing import Tracer, reported_references
 from lspedit.refactor.registry import support_for
 from lspedit.results import Caller, Verdict
 from lspedit.syntax.names.ancestry import text_of
@@ -234,6 +233,7 @@ def usages(index: NameIndex, analysis: Analysis, origins: list[Occurrence]) -> l
     symbol = tracer.symbol
     while passed_on := _through_shorthands(symbol):
         tracer.include(passed_on)
+    symbol.references.update(support_for(symbol).unnamed_calls())
     found = [Usage(symbol, _uses_of(symbol))]
     declared = {(each.path, each.start) for each in symbol.declarations()}
     known = {symbol.index.name}
@@ -260,13 +260,12 @@ def _through_shorthands(symbol: Symbol) -> list[Occurrence]:
 
 
 def _declared_kin(index: NameIndex, analysis: Analysis, member: Occurrence) -> list[Occurrence]:
-    """A server gives a method's implementations. The interfaces that it implements are only among its references."""
+    """What a server lists only among the references, such as the interfaces that a method implements."""
+    if index.rules.separate_members and not index.is_constructor(member):
+        return reported_references(index, analysis, [member])
     if not (member.role == "field" and index.rules.nodes.literals):
         return []
-    question = analysis.at(member.path, member.start) | {"context": {"includeDeclaration": True}}
-    (answer,) = analysis.ask("references", "textDocument/references", [question])
-    named = map(Symbol(index, analysis, member).named_by, map(analysis.location, read_locations(answer)))
-    return [each for each in named if each and each.declares]
+    return [each for each in reported_references(index, analysis, [member]) if each.declares]
 
 
 def _default_imports(symbol: Symbol) -> Iterator[Target]:

@@ -84,6 +84,18 @@ class NameIndex:
     def ancestry(self, occurrence: Occurrence) -> Ancestry:
         return ancestry_at(occurrence.path, self.document(occurrence.path), occurrence.start)
 
+    def is_function(self, declaration: Occurrence) -> bool:
+        *_, outer, own = [None, *self.ancestry(declaration).ancestors]
+        if self.rules.duck_typed and outer and outer.slot == "function_declaration.name":
+            return True
+        is_assigned = self.rules.duck_typed and re.match(r"\s*=\s*function\b", self.around(declaration)[1])
+        return bool(is_assigned or (own and re.search("function|method|_type_element", own.node.type)))
+
+    def is_constructor(self, each: Occurrence) -> bool:
+        """Where that has the name of its class."""
+        kinds = self.rules.nodes.constructors
+        return bool(kinds) and each.declares and self.ancestry(each).ancestors[-1].is_in(kinds)
+
     def owner(self, occurrence: Occurrence) -> Class | None:
         path, offset = occurrence.path, occurrence.owner
         return None if offset is None else class_named_at(path, self.document(path), offset)

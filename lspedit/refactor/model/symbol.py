@@ -15,7 +15,7 @@ from lspedit.syntax.names.classes import Class, class_named_at, heir_at
 from lspedit.syntax.names.occurrences import Occurrence, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
 from lspedit.syntax.names.scopes import Reach
-from lspedit.text.document import readable
+from lspedit.text.document import Document, readable
 
 _LINE_BREAK = re.compile(rb"[\r\n]")
 _START = attrgetter("start")
@@ -101,6 +101,9 @@ class Hierarchy:
 
     def class_at(self, place: FileOffset) -> Class | None:
         path, offset = place
+        if is_outside(place) and not self._analysis.document(path).data:
+            # It is compiled, so only its file's name tells of it.
+            return Class(os.path.basename(path).partition(".")[0].rpartition("$")[2], 0, 0, (), (), frozenset())
         return class_named_at(path, self._analysis.document(path), offset) if code_rules(path) else None
 
     def source_of(self, place: FileOffset) -> str:
@@ -133,6 +136,12 @@ def is_outside(place: FileOffset) -> bool:
 
 def _unvisited(groups: Iterable[list[FileOffset]], visited: Iterable[FileOffset]) -> list[FileOffset]:
     return list({place for group in groups for place in group}.difference(visited))
+
+
+def _word_at(document: Document, location: Location) -> tuple[Occurrence, ...]:
+    """The occurrences of the word that a location spells, if it spells one."""
+    word = re.fullmatch(rb"[\w$#\x80-\xff]+", document.data[location.start : location.end])
+    return find_occurrences(location.path, document, readable(word[0])) if word else ()
 
 
 class Reason(NamedTuple):
@@ -168,11 +177,44 @@ class Symbol:
         if location not in self._named:
             found = self.index.by_path.get(location.path, ())
             _, start, end = location
-            if found and _LINE_BREAK.search(self.index.document(location.path).data, start, end):
-                return None
             inside = found[bisect_left(found, start, key=_START) : bisect_left(found, end, key=_START) + 1]
-            self._named[location] = next((each for each in inside if each.end == end or each.start == start), None)
+            declared = (each for each in inside if each.declares and self._is_declaration_of(each, location))
+            is_word = inside and not _LINE_BREAK.search(self.index.document(location.path).data, start, end)
+            spelled = (each for each in inside if is_word and (each.end == end or each.start == start))
+            self._named[location] = next(declared, None) or next(spelled, None)
         return self._named[location]
+
+    def _is_declaration_of(self, name: Occurrence, location: Location) -> bool:
+        """Some servers answer with the whole declaration, perhaps with the comment above it."""
+        if not location.start <= name.start < name.end <= location.end or self._may_be_module(location):
+            return False
+        if (location.start, location.end) == (name.start, name.end):
+            return True
+        document, ancestors = self.index.document(name.path), self.index.ancestry(name).ancestors
+        for node, slot in ancestors[:0:-1]:
+            if slot.endswith((".body", ".parameters")):
+                break
+            if not document.data[min(node.end_byte, location.end) : max(node.end_byte, location.end)].strip(
+                b"; \t\r\n"
+            ):
+                return True
+        return False
+
+    def _may_be_module(self, location: Location) -> bool:
+        document, roles = self.index.document(location.path), self.index.rules.roles
+        is_all_or_nothing = location.end <= document.start or not document.data[location.end :].strip()
+        return "import" in roles and location.start <= document.start and is_all_or_nothing
+
+    def is_unmatched(self, location: Location) -> bool:
+        """Whether a location names nothing that can be told, and lies where the symbol is declared."""
+        if location.is_outside or self.named_by(location) or self._may_be_module(location):
+            return False
+        document = self.analysis.document(location.path)
+        if any(each.start == location.start for each in _word_at(document, location)):
+            return False
+        lines = range(document.line_at(location.start), document.line_at(location.end) + 1)
+        own = (each for each in self.index.by_path.get(location.path, ()) if each.line in lines)
+        return any(each.declares and each in self.references for each in own)
 
     def traced_to(self, occurrence: Occurrence) -> list[Occurrence | None]:
         """What its definitions name. A server looks through a shorthand, though the member there stays as it is."""
@@ -214,15 +256,20 @@ class Symbol:
 
     @property
     def is_class(self) -> bool:
-        return self.origin.role == "definition" and "class" in self.index.ancestry(self.origin).ancestors[-1].node.type
+        declared = self.origin.role == "definition" and self.index.ancestry(self.origin).ancestors[-1].node.type
+        return bool(declared and ("class" in declared or declared in self.index.rules.nodes.classes))
+
+    @property
+    def names_its_file(self) -> bool:
+        stem = os.path.splitext(os.path.basename(self.origin.path))[0]
+        return self.index.rules.names_file and self.is_class and self.reach == "global" and stem == self.index.name
 
     @property
     def kind(self) -> str:
         """As the `reaches` of a reflection name it."""
         if self.reach != "member":
             return "parameter" if self.is_parameter else self.reach
-        node = self.index.ancestry(self.origin).ancestors[-1].node
-        return "method" if re.search("function|method", node.type) else "field"
+        return "method" if self.index.is_function(self.origin) else "field"
 
     def is_used(self) -> bool:
         """Whether code outside the tests is known, or seems, to use it."""

@@ -20,10 +20,10 @@ from lspedit.text.document import Document, readable
 _ON_SELF = re.compile(rb"attr\(\s*(self|cls)\s*,\s*\w*$")
 _AS_KEY = re.compile(rb"(\w\[|\.(get|pop)\()f?$")
 _LEAD_BYTES = 24
-_SIGN_OF_BUILDING = re.compile(rb"[{%+]|ith\(|fix|FIX")
-_HOLE = re.compile(r"\$?\{[^{}]*\}|%s|%\(\w+\)s")
-_JOINED_BEFORE = re.compile(rb"(\+\s*|\.(endswith|endsWith|removesuffix)\()[fr]?$")
-_JOINED_AFTER = re.compile(rb"\s*\+")
+_SIGN_OF_BUILDING = re.compile(rb"[{%+$]|\.\.|ith\(|fix|FIX")
+_HOLE = re.compile(r"\$?\{[^{}]*\}|\$\w+|%s|%\(\w+\)s")
+_JOINED_BEFORE = re.compile(rb"([+.]\s*|\.(endswith|endsWith|removesuffix)\()[fr]?$")
+_JOINED_AFTER = re.compile(rb"\s*(\+|\.\.|\.\s*\$|\.\s*\w+\(\$)")
 _TESTED_BEFORE = re.compile(rb"(\.(startswith|startsWith|removeprefix)\(|(?i:prefix)\w*\s*=\s*)$")
 
 
@@ -73,6 +73,8 @@ def _convention(symbol: Symbol, declaration: Occurrence, new_name: str) -> str |
     patterns = [*conventions.everywhere, *conventions.tests * is_test(declaration.path)]
     if any(_is_lost(pattern, name, new_name) for pattern in patterns):
         return "the language or a framework finds it by this name"
+    if found(conventions.bound_by_name, name.join(symbol.index.around(declaration))):
+        return "its declaration has the language, or another program, find it by this name"
     # A test runner also collects what a test file imports.
     is_in_tests = any(each.role == "import" and is_test(each.path) for each in symbol.references)
     if change := _change_of_meaning(symbol, declaration, new_name, patterns + conventions.tests * is_in_tests):

@@ -19,7 +19,9 @@ from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
 from lspedit.syntax.names.rules import Reflection, Rules, found
 from lspedit.text.document import Document, readable
 
-_ANY_TYPE = re.compile(r"^$|(^|[:|] )(Unknown|Any|any|unknown|object|T\w?|type(\[(Any|Unknown)\])?)(@\w+)?\s*(\||$)")
+_ANY_TYPE = re.compile(
+    r"^$|(^|[:|] )(Unknown|Any|any|unknown|object|T\w?|type(\[(Any|Unknown)\])?)(@\w+)?\s*(\||$)|\bmixed \$"
+)
 _MODULE = r"^$|\b(module|import|namespace|ModuleType)\b"
 _FUNCTION = re.compile(rb"\b(?:def|function|func(?: \([^()]*\))?) (\w+)|\b(\w+) = (?:async )?\(")
 _FUNCTION_BYTES = 1500
@@ -115,6 +117,17 @@ class _Finder:
             # A type or an object without a name of its own goes by that of its declaration.
             holders = (outer.node.child_by_field_name("name") for outer in self._index.ancestry(each).ancestors[:-1])
             names |= {name for name in [*filter(None, map(text_of, holders))][-1:] if each.owner is None}
+            if self._rules.duck_typed:
+                # A table goes by the words before the `=` or the parameters of the statement that fills it.
+                ancestors = reversed(self._index.ancestry(each).ancestors)
+                statement = next(
+                    (one.node for one in ancestors if one.node.type.endswith(("statement", "declaration"))), None
+                )
+                names |= {*re.findall(r"\w+", re.split(r"[=(]", text_of(statement))[0])} - {
+                    "function",
+                    "self",
+                    self._index.name,
+                }
             names |= {label for label in (each.binding.labels[-1:] if each.binding else ()) if isinstance(label, str)}
         return names
 
@@ -151,7 +164,9 @@ class _Finder:
     def _applies(self, rule: Reflection) -> bool:
         origin, exported = self._symbol.origin, self._rules.conventions.exported
         is_hidden = exported and not re.match(exported, self._index.name)
-        return not (is_hidden or found(rule.unless, self._index.around(origin)[1])) and found(rule.owner, self._head)
+        return not (is_hidden or found(rule.unless, " ".join(self._index.around(origin)))) and found(
+            rule.owner, self._head
+        )
 
     @cached_property
     def _head(self) -> str:

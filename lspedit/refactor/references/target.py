@@ -1,6 +1,8 @@
 """From what a caller points at to the declaration that it means."""
 
 import os
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,13 +10,15 @@ from lspedit.arguments import Callers, Rename, line_or_name
 from lspedit.documents.snapshot import Snapshot
 from lspedit.pipeline.call import Call, line_now
 from lspedit.pipeline.staleness import require_current
-from lspedit.refactor.analysis import Analysis
+from lspedit.refactor.analysis import Analysis, Location
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.tracing import find_definitions
 from lspedit.results import Code, Refusal
 from lspedit.syntax.blocks.find import Block, find_block, find_blocks
 from lspedit.syntax.blocks.members import CALLABLE_KINDS
 from lspedit.syntax.names.ancestry import text_of
+from lspedit.syntax.names.calls import erased, parameter_types
 from lspedit.syntax.names.occurrences import (
     TEXT,
     Occurrence,
@@ -33,6 +37,8 @@ class Target(NamedTuple):
     name: str
     occurrence: Occurrence
     rules: Rules
+    overloads: tuple[Occurrence, ...] = ()
+    """The other declarations that its name stands for."""
 
     def name_index(self, snapshot: Snapshot) -> NameIndex:
         """Of the whole workspace, unless the name is a local variable that no other file can reach."""
@@ -66,7 +72,8 @@ def find_target(call: Call, arguments: Rename | Callers) -> Target:
     if arguments.name not in (None, block.name):
         return _inside(rules, block, arguments.name or "")
     if target := target_of(block):
-        return target
+        others = (target_of(each) for each in overloads(parsed, at) if rules.overloads and each.start != block.start)
+        return target._replace(overloads=tuple(each.occurrence for each in others if each))
     raise Refusal("invalid", f"{path}: {at} has no identifier for a name. Edit it with `write`.")
 
 
@@ -88,10 +95,28 @@ def target_at(path: str, document: Document, offset: int) -> Target | None:
 
 def _one_symbol(parsed: Parsed, at: str) -> Block:
     """Overloads, and a getter with its setter, are one symbol."""
-    found = find_blocks(parsed, at)
-    if len({block.names for block in found}) == 1:
-        return next((block for block in found if not block.rule.secondary), found[0])
-    return find_block(parsed, at)
+    found = overloads(parsed, at)
+    return next((block for block in found if not block.rule.secondary), found[0])
+
+
+def overloads(parsed: Parsed, at: str) -> list[Block]:
+    """`#add(int, String)` is the one with those parameters."""
+    has_overloads = (rules := code_rules(parsed.path)) is not None and rules.overloads
+    if not (typed := has_overloads and re.fullmatch(r"([^()]+)\((.*)\)", at)):
+        found = find_blocks(parsed, at)
+        if len({block.names for block in found}) > 1:
+            return [find_block(parsed, at)]
+        # A field may have the name of a method.
+        return [block for block in found if has_overloads and block.kind in CALLABLE_KINDS] or found
+    found = find_blocks(parsed, typed[1])
+    wanted = tuple(filter(None, erased(re.sub(r"<[^()]*?>+(?=\s*(,|$|\[|\.))", "", typed[2])).split(",")))
+    if same := [block for block in found if parameter_types(block.definition) == wanted]:
+        return same
+    raise Refusal("not_found", f"{parsed.path} has no {at}. It has: {spelled_overloads(found)}.")
+
+
+def spelled_overloads(found: Iterable[Block]) -> str:
+    return "; ".join(f"#{each.path}({', '.join(parameter_types(each.definition) or ())})" for each in found)
 
 
 def _inside(rules: Rules, block: Block, name: str) -> Target:
@@ -143,7 +168,11 @@ def origins_of(index: NameIndex, analysis: Analysis, pointed_at: Occurrence) -> 
         return [declared or target]
     analysis.show(index.by_path)
     (locations,) = analysis.locate("definition", [target]).values()
-    if named := list(filter(None, map(Symbol(index, analysis, target).named_by, locations))):
+    symbol = Symbol(index, analysis, target)
+    if index.rules.duck_typed:
+        find_definitions(symbol, [target])
+        locations = symbol.definitions[target] or [Location(target.path, target.start, target.end)]
+    if named := list(filter(None, map(symbol.named_by, locations))):
         return named
     if alias := next((each for each in index.by_path[target.path] if each.declares and locations), None):
         return [alias]

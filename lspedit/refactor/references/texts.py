@@ -70,11 +70,11 @@ class TextClassifier:
         before, after = self._index.around(each)
         if _BUILT_FOR_PEOPLE.search(each.path):
             return None
-        if self._symbol.reach == "local":
+        if self._symbol.reach == "local" and not (self._rules.complete_scopes and self._rules.duck_typed):
             return (
                 self._as_keyword(each, after) if self._symbol.is_parameter and "keyword" in self._rules.roles else None
             )
-        if reason := self._in_example(each):
+        if reason := self._in_example(each) or self._as_file_name(each, after):
             return reason
         if self._index.is_same_language(each.path):
             if each.role == "string":
@@ -86,6 +86,11 @@ class TextClassifier:
             is_use = each.role == "string" and (self._is_qualified(before) or found(r"\bimport [\w, ]*$", before))
             return Reason("its dotted path or its import, in another language") if is_use else None
         return self._in_other_file(each.path, before, after)
+
+    def _as_file_name(self, each: Occurrence, after: str) -> Reason | None:
+        is_named = after.startswith((os.path.splitext(self._symbol.origin.path)[1], ".class"))
+        is_prose = is_prose_file(each.path) or (each.role == "comment" and code_rules(each.path))
+        return Reason("the name of its file") if is_named and not is_prose and self._symbol.names_its_file else None
 
     def possible_calls(self) -> Iterator[tuple[Occurrence, Reason]]:
         """The texts that may call the symbol or put something in its place, as opposed to naming or importing it."""
@@ -202,6 +207,8 @@ class TextClassifier:
         reads_as_code = not is_prose or after.startswith("(")
         if self._is_code(before, after) and reads_as_code and not found(self._strings.inert, ancestry.callee()):
             return Reason("a string that may be code, or a format", self._is_distinctive)
+        if self._strings.are_names and reads_as_code and not found(self._strings.inert, ancestry.callee()):
+            return Reason("a string that may be code, or name it", is_likely=False)
         return None
 
     def _is_code(self, before: str, after: str) -> bool:
@@ -253,7 +260,7 @@ class TextClassifier:
         # A key is more likely to be unpacked into a parameter, if there is one of that name.
         is_key = re.match(r"""["']\s*:""", after) and any(one.role == "parameter" for one in self._index.code)
         reason = Reason("a string that is its name", is_likely and not is_key)
-        if self._is_member:
+        if self._is_member or (strings.are_names and not found(strings.inert, callee)):
             return reason
         if any(outer.is_in(self._rules.nodes.attributes) for outer in ancestry.outward()):
             return reason._replace(is_likely=True)

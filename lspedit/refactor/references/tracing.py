@@ -12,11 +12,12 @@ from functools import cached_property
 from lspedit.refactor.analysis import Analysis, Location
 from lspedit.refactor.language_support import LanguageSupport
 from lspedit.refactor.model.name_index import NameIndex
-from lspedit.refactor.model.symbol import Reason, Symbol
+from lspedit.refactor.model.symbol import Hierarchy, Reason, Symbol
 from lspedit.refactor.references.receivers import Receivers, last_word
 from lspedit.refactor.registry import support_for
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.rules import found as matches
 
 
 class Tracer:
@@ -80,6 +81,15 @@ class Tracer:
         return is_edited and each.role not in ("member", "keyword")
 
 
+def reported_references(index: NameIndex, analysis: Analysis, origins: list[Occurrence]) -> list[Occurrence]:
+    """Those that spell the name. A server may give a whole call, or a qualified name, for the word in it."""
+    symbol, found = Symbol(index, analysis, origins[0]), []
+    for location in analysis.references([(each.path, each.start) for each in origins]):
+        starting = (each for each in index.by_path.get(location.path, ()) if each.start == location.start)
+        found.append(next(starting, None) or symbol.named_by(location))
+    return [each for each in found if each and each.role != "module"]
+
+
 def find_definitions(symbol: Symbol, occurrences: list[Occurrence]) -> None:
     symbol.definitions = symbol.analysis.locate("definition", occurrences)
     if symbol.analysis.offers("definition"):
@@ -92,9 +102,13 @@ def _relatives(support: LanguageSupport, fresh: Collection[Occurrence]) -> list[
     if symbol.is_parameter:
         return support.parameter_family([each for each in fresh if each.role == "parameter"])
     members = [each for each in fresh if each.declares and each.binding and each.binding.reach == "member"]
-    if not members or symbol.index.name in symbol.index.rules.constructors:
-        return []
-    found = _by_hierarchy(symbol, members) if symbol.index.rules.nodes.heritage else []
+    index, classes = symbol.index, {(each.path, each.start) for each in fresh if each.role == "definition"}
+    found = [each for each in index.code if (each.path, each.owner) in classes and index.is_constructor(each)]
+    members = [each for each in members if not index.is_constructor(each)]
+    if not members or index.name in index.rules.constructors:
+        return found
+    if index.rules.nodes.heritage:
+        found += (each for each in _by_hierarchy(symbol, members) if support.may_override(each, members))
     for member, locations in support.implementations(members).items():
         for location in locations:
             file_name = os.path.basename(location.path)
@@ -114,10 +128,16 @@ def _note_absent_interface(symbol: Symbol) -> None:
         interfaces = [symbol.index.ancestry(each).interface() for each in symbol.declarations()]
         if all(interfaces):
             symbol.outside = interfaces
+    if (marker := symbol.index.rules.conventions.overriding) and symbol.analysis.offers("definition"):
+        is_marked = [matches(marker, symbol.index.around(each)[0]) for each in symbol.declarations()]
+        if is_marked and all(is_marked):
+            symbol.unresolved[symbol.origin] = Reason("overrides a member that is not in the project")
 
 
 def _by_hierarchy(symbol: Symbol, members: list[Occurrence]) -> list[Occurrence]:
     symbol.hierarchy.add((each.path, each.owner) for each in members if each.owner is not None)
+    if symbol.index.rules.separate_members and members and not symbol.analysis.offers("typeHierarchy"):
+        _add_heirs_by_alias(symbol)
     related = symbol.hierarchy.members_named(symbol.index.name)
     symbol.outside += [f"{os.path.basename(each.path)}:{each.line}" for each in related if os.path.isabs(each.path)]
     own = {(each.path, each.start) for each in related}
@@ -128,6 +148,15 @@ def _by_hierarchy(symbol: Symbol, members: list[Occurrence]) -> list[Occurrence]
         symbol.hierarchy.add(hooks)
         return _by_hierarchy(symbol, [])
     return found
+
+
+def _add_heirs_by_alias(symbol: Symbol) -> None:
+    """A search for a base's name misses the classes that know it by another."""
+    for owner in {(each.path, each.owner) for each in symbol.other_definitions() if each.owner is not None}:
+        above = Hierarchy(symbol.analysis)
+        above.add([owner], with_heirs=False)
+        if not symbol.hierarchy.descendants.isdisjoint(above.bases):
+            symbol.hierarchy.add([owner])
 
 
 class _UnresolvedCode:
@@ -158,6 +187,8 @@ class _UnresolvedCode:
                 symbol.unresolved |= dict.fromkeys(fellows, Reason("the same code may use this one or the symbol"))
             elif not symbol.definitions[each] and each not in ruled_out and (reason := self._untraced(each)):
                 symbol.unresolved[each] = reason
+            elif not each.declares and any(map(symbol.is_unmatched, symbol.definitions[each])):
+                symbol.unresolved[each] = Reason("the server's answer for it cannot be matched to a definition")
         symbol.unresolved |= {each: reason for each in self._support.half_typed() if (reason := self._untyped(each))}
         symbol.unresolved |= list(self._support.tied_definitions())
         if symbol.reach == "member" and self._rules.complete_scopes:
@@ -173,12 +204,16 @@ class _UnresolvedCode:
         if role == "keyword":
             return self._untraced_keyword(each)
         if symbol.reach == "local":
-            return None
+            ancestry = self._index.ancestry(symbol.origin)
+            function = ancestry.function() if symbol.is_parameter else ancestry.enclosing_function()
+            is_inside = function is None or function.start_byte <= each.start < function.end_byte
+            is_doubtful = role == "name" and is_inside and each.binding is None
+            return Reason("the server cannot trace this name") if is_doubtful else None
         if role == "member":
             return self._untyped(each)
         if role in ("import", "original") and self._rules.nodes.imports:
             return Reason("imported from a module that the server cannot find")
-        if symbol.reach == "member" and role == "name":
+        if symbol.reach == "member" and role == "name" and not self._rules.implicit_self:
             return None
         return Reason("the server cannot trace this name", self._is_unique)
 

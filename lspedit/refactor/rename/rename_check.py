@@ -9,6 +9,7 @@ from lspedit.refactor.analysis import Analysis, open_session
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex, place_list
 from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.tracing import find_definitions
 from lspedit.refactor.registry import support_for
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.names.occurrences import Occurrence
@@ -83,16 +84,20 @@ class _Collisions:
 
     def __init__(self, symbol: Symbol, change: Change, new_name: str) -> None:
         self._symbol = symbol
-        before, changed = symbol.index, [file.path for file in change.files]
+        before, changed = symbol.index, [file.final_path for file in change.files]
         is_local, snapshot = symbol.reach == "local", before.snapshot
-        nearby = changed if is_local else files_containing(snapshot, new_name.encode(), before.is_same_language)
+        nearby = (
+            [file.path for file in change.files]
+            if is_local
+            else files_containing(snapshot, new_name.encode(), before.is_same_language)
+        )
         holding = NameIndex(snapshot, before.rules, new_name, nearby)
         self._members = symbol.hierarchy.members_named(new_name) if symbol.reach == "member" else []
         # A library's member of the new name may take a call over, where the server is what binds it.
         may_be_taken = symbol.kind == "method" and not before.rules.complete_scopes
         paths = holding.by_path.keys() | changed if holding.code or may_be_taken else ()
         self._index = NameIndex(snapshot.after(change), before.rules, new_name, paths)
-        written = {place for file in change.files for place in _written(file.path, file.edits, new_name.encode())}
+        written = {place for file in change.files for place in _written(file.final_path, file.edits, new_name.encode())}
         self._renamed = {each for each in self._index.code if (each.path, each.start) in written}
         self._existing = [each for each in self._index.code if each not in self._renamed]
 
@@ -106,10 +111,11 @@ class _Collisions:
         if not asked:
             return []
         analysis.show({each.path for each in asked})
-        named_by = Symbol(self._index, analysis, asked[0]).named_by
-        colliding = []
-        for each, locations in analysis.locate("definition", asked).items():
-            named = [one for one in map(named_by, locations) if one and one.role != "shorthand"]
+        after, colliding = Symbol(self._index, analysis, asked[0]), []
+        if self._index.rules.duck_typed:
+            find_definitions(after, asked)
+        for each, locations in (after.definitions or analysis.locate("definition", asked)).items():
+            named = [one for one in map(after.named_by, locations) if one and one.role != "shorthand"]
             if crossed := [one for one in named if (one in self._renamed) != (each in self._renamed)]:
                 colliding.append(crossed[0] if each in self._renamed else each)
             elif (

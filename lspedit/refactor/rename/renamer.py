@@ -1,5 +1,6 @@
 """Plans a rename, for an agent's call or for the edit that an editor's backend has answered with."""
 
+import posixpath
 import re
 from bisect import bisect_right
 from collections import defaultdict
@@ -9,6 +10,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from lspedit.arguments import Rename, Unresolved
 from lspedit.documents.private import is_private
 from lspedit.documents.protection import is_generated, protection
@@ -17,15 +20,17 @@ from lspedit.documents.withheld import withheld
 from lspedit.lsp.session import Declined, Session
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
+from lspedit.pipeline.reports import move_back
 from lspedit.refactor.analysis import Analysis, analysis_for, checked_change
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, place_list
+from lspedit.refactor.model.relocation import all_files
 from lspedit.refactor.model.symbol import Reason
 from lspedit.refactor.references.implicit_uses import implicit_uses
 from lspedit.refactor.references.openness import binders_of
 from lspedit.refactor.references.spellings import Spellings, respelled
 from lspedit.refactor.references.target import Target, find_target, origins_of, target_at
 from lspedit.refactor.references.texts import TextClassifier
-from lspedit.refactor.references.tracing import Tracer
+from lspedit.refactor.references.tracing import Tracer, reported_references
 from lspedit.refactor.registry import support_class, support_for
 from lspedit.refactor.rename.rename_check import check_rename
 from lspedit.refactor.unresolved import FileLine, UnresolvedQuestion, Wording
@@ -56,13 +61,17 @@ def propose_rename(call: Call, arguments: Rename) -> Proposal:
     index = target.name_index(call.snapshot)
     with analysis_for(call, target.occurrence.path) as (analysis, absence):
         analysis.show(index.by_path)
-        origins = origins_of(index, analysis, target.occurrence)
+        origins = [_class_for(index, each) for each in origins_of(index, analysis, target.occurrence)]
+        origins += (_class_for(index, each) for each in target.overloads)
         server_edit, objections = server_rename(analysis, origins[0], new_name)
         change = checked_change(call, analysis.session, server_edit) if analysis.session else Change()
+        change = _in_place(change, target, new_name)
         if _has_file_operations(change):
             raise Refusal("invalid", f"`{target.name}` is a module. To rename it, use `write` with the op `move_file`.")
         index = _with_edited_files(index, change)
         edited = edits_by_occurrence(index, change, new_name)
+        if not analysis.offers("rename"):
+            edited = dict.fromkeys(reported_references(index, analysis, origins), new_name.encode())
         renamer = _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name)
         return renamer.proposal(arguments.unresolved, absence, objections, arguments.allow)
 
@@ -77,6 +86,7 @@ def complete_rename(
     restat(call.snapshot)
     change = checked_change(call, session, server_edit)
     target = target_at(path, call.document(path), offset)
+    change = _in_place(change, target, new_name) if target else change
     if target is None or target.occurrence.role == "module" or _has_file_operations(change):
         return Proposal(change, searched=True)
     _check_name(target, new_name)
@@ -84,7 +94,27 @@ def complete_rename(
     edited = edits_by_occurrence(index, change, new_name)
     is_alias = support_class(target.rules).trusts_server_rename and edited and not any(each.declares for each in edited)
     origins = in_text_order(edited)[:1] if is_alias else origins_of(index, analysis, target.occurrence)
+    origins = [_class_for(index, each) for each in origins]
     return _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name).proposal(answer)
+
+
+def _class_for(index: NameIndex, declaration: Occurrence) -> Occurrence:
+    """A constructor that has the name of its class is renamed with that."""
+    owners = (each for each in index.by_path[declaration.path] if each.start == declaration.owner)
+    return next(owners, declaration) if index.is_constructor(declaration) else declaration
+
+
+def _in_place(change: Change, target: Target, new_name: str) -> Change:
+    """Without the move of a class's own file, which the renamer makes by itself."""
+
+    def is_own(file: FileChange) -> bool:
+        return target.rules.names_file and file.moved_to == _file_for(file.path, new_name)
+
+    return Change(tuple(replace(file, moved_to=None) if is_own(file) else file for file in change.files))
+
+
+def _file_for(path: str, name: str) -> str:
+    return posixpath.join(posixpath.dirname(path), name + posixpath.splitext(path)[1])
 
 
 def _with_edited_files(index: NameIndex, change: Change) -> NameIndex:
@@ -160,6 +190,7 @@ class _Renamer:
         if absence and not change.files:
             raise self._question(left).refusal(f"{absence.message} Or rename by text.", mentions=mentions)
         refusals, found = check_rename(self._call, symbol, self._edited, self._new_name, change)
+        move_back(found if answer is None else [], Change(tuple(file for file in change.files if file.moved_to)))
         refusals, problems = refusals or list(objections), [each for each in found if each.path not in self._skipped]
         unjudged_code = [path for path in self._unjudged if self._index.is_same_language(path)]
         if answer is None and (left or problems or unjudged_code):
@@ -272,13 +303,20 @@ class _Renamer:
         for each in in_text_order(self._symbol.references):
             if each.path not in self._skipped:
                 edits[each.path][each.start] = Edit(each.start, each.end, self._text_for(each, reaches_declaration))
-        return Change(
-            tuple(FileChange(path, self._index.document(path), tuple(found.values())) for path, found in edits.items())
+        origin, document = self._symbol.origin, self._index.document
+        moves = {origin.path: _file_for(origin.path, self._new_name)} if self._symbol.names_its_file else {}
+        if taken := set(moves.values()).intersection(all_files(self._call.snapshot) if moves else ()):
+            raise Refusal("exists", f"The class takes its file along, and {min(taken)} exists. Choose another name.")
+        files = (
+            FileChange(path, document(path), tuple(each.values()), moves.get(path)) for path, each in edits.items()
         )
+        return Change(tuple(files))
 
     def _text_for(self, each: Occurrence, reaches_declaration: bool) -> bytes:
         old, new = self._index.name.encode(), self._new_name.encode()
         if (written := self._index.document(each.path).data[each.start : each.end]) != old:
+            if self._index.rules.ignores_case and each.role not in TEXT:
+                return new
             return respelled(written.decode(), self._index.name, self._new_name).encode()
         if each in self._symbol.foreign_imports and not self._index.around(each)[0].endswith(" as "):
             return b"%s as %s" % (old, new)
@@ -303,6 +341,7 @@ class _Renamer:
     def _notes(self, change: Change) -> list[str]:
         places = sum(len(file.edits) for file in change.files)
         notes = [f"`{self._index.name}` is `{self._new_name}` in {places} place(s) in {len(change.files)} file(s)."]
+        notes += [f"{file.path} is now {file.moved_to}." for file in change.files if file.moved_to]
         if self._skipped:
             notes.append(f"Generated, so not changed: {', '.join(sorted(self._skipped))}. Run the generator again.")
         return notes + self._note_of_unjudged()

@@ -1,7 +1,7 @@
 """Plans a change of signature: the new lists of the definition and its family, every call, and what to ask."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from lspedit.arguments import Callers, Rename, Signature, Unresolved
+from lspedit.arguments import Callers, Rename, Signature
 from lspedit.documents.search import restat
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
@@ -18,18 +18,18 @@ from lspedit.refactor.analysis import Analysis, analysis_for
 from lspedit.refactor.callers.unseen import unseen_callers
 from lspedit.refactor.callers.verdicts import Usage, constructed_by, usages
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.model.name_index import NameIndex, in_text_order
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.model.symbol import Symbol, is_outside
 from lspedit.refactor.move.importers import settled
-from lspedit.refactor.references.target import Target, find_target
+from lspedit.refactor.references.target import Target, find_target, overloads, spelled_overloads
 from lspedit.refactor.references.texts import TextClassifier
 from lspedit.refactor.registry import support_for
-from lspedit.refactor.rename.renamer import propose_rename
+from lspedit.refactor.rename.first_step import as_references, renamed_first
 from lspedit.refactor.signature.arguments import Rearrangement, Unwritable
 from lspedit.refactor.signature.layout import Entry, items_of, relisted
 from lspedit.refactor.signature.parameters import Parameter, Reshaping, check_names, framed, list_in, parameters_in
-from lspedit.refactor.unresolved import is_manual
-from lspedit.results import Problem, Refusal
+from lspedit.results import Place, Problem, Refusal
 from lspedit.syntax.languages import language_for
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.occurrences import TEXT, Occurrence, ancestry_at, find_occurrences
@@ -37,6 +37,7 @@ from lspedit.syntax.names.rules import found
 from lspedit.syntax.parsing import parse_bytes
 from lspedit.text.change import Change, FileChange
 from lspedit.text.compose import composed
+from lspedit.text.diff import forward
 from lspedit.text.document import Document, Edit
 
 _EXAMPLE_BYTES, _EXAMPLE_PARENTHESES = 4000, 40
@@ -62,7 +63,7 @@ def propose_signature(call: Call, arguments: Signature) -> Proposal:
         change = changer.change({(row.path, row.line) for row in proposal.unresolved or ()})
         check = DiagnosticsCheck(analysis, changer.paths)
         check.show(change)
-        problems = check.problems([target.name])
+        problems = check.problems([target.name]) or changer.rebound(change)
     proposal.change = composed(renaming, change)
     if problems and arguments.unresolved is None:
         move_back(problems, proposal.change)
@@ -91,11 +92,23 @@ def _function_at(call: Call, arguments: Signature) -> str:
     target = find_target(call, Callers(path=arguments.path, at=at))
     if not target.rules.signatures.frame:
         advice = "Use `callers`, and then a `batch` that edits the definition and its calls."
-        raise Refusal("invalid", f"`signature` knows Python, TypeScript, JavaScript and Go. {advice}")
+        raise Refusal("invalid", f"`signature` knows Python, TypeScript, JavaScript, Go and Java. {advice}")
     node = _definition(call.document(target.occurrence.path), target.occurrence)
+    if target.rules.overloads:
+        return _one_overload(call, arguments, at, node)
     if "class" in node.type:
         body = text_of(node.child_by_field_name("body"))
         return next((f"{at}.{name}" for name in target.rules.constructors if re.search(rf"\b{name}\(", body)), at)
+    return at
+
+
+def _one_overload(call: Call, arguments: Signature, at: str, node: Node) -> str:
+    if node.type == "record_declaration":
+        raise Refusal("invalid", f"The parameters of {at} are a record's fields. Edit them and the calls in a `batch`.")
+    at = f"{at}.{text_of(node.child_by_field_name('name'))}" if node.type.startswith(("class", "enum_d")) else at
+    path = call.path(arguments.path)
+    if len(found := overloads(ancestry_at(path, call.document(path), 0).parsed, at)) > 1:
+        raise Refusal("ambiguous", f"{at} is overloaded. Name one of these: {spelled_overloads(found)}.")
     return at
 
 
@@ -106,29 +119,15 @@ def _definition(document: Document, name: Occurrence) -> Node:
 
 def _renamed(call: Call, arguments: Signature, at: str) -> tuple[Change, list[Reference]]:
     """The parameters are renamed first, each as by `rename`, whose questions join the others."""
-    change, doubts = Change(), []
+    change, doubts = Change(), list[Place]()
     for old, new in arguments.renamed.items():
         drafting = replace(call, snapshot=call.snapshot.after(change))
         step = Rename(path=arguments.path, at=at, name=old, new_name=new, unresolved="leave")
         if find_target(drafting, step).occurrence.role != "parameter":
             raise Refusal("invalid", f"`renamed` has `{old}`, which is no parameter of {at}. Correct it.")
-        asked = proposal = propose_rename(drafting, step)
-        rows = {f"{row.path}:{row.line}": row for row in asked.unresolved or ()}
-        manual = {place for place, row in rows.items() if is_manual(row)}
-        if chosen := _among(arguments.unresolved, [place for place in rows if place not in manual]):
-            proposal = propose_rename(drafting, replace(step, unresolved=chosen))
-        if proposal.refusals:
-            raise Refusal.of_all(proposal.refusals)
-        for row in [*rows.values(), *(proposal.problems or ())]:
-            doubts.append((row.path, row.line, row.message if isinstance(row, Problem) else row.reason or ""))
-        change = composed(change, proposal.change)
-    after = Relocation(call.snapshot.after(change), {})
-    starts = ((path, after.document(path).line_start(line), reason) for path, line, reason in doubts)
-    return change, [Reference(path, start, start, "", "unresolved", reason) for path, start, reason in starts]
-
-
-def _among(answer: Unresolved, places: list[str]) -> list[str]:
-    return places if answer == "rename" else [each for each in places if isinstance(answer, list) and each in answer]
+        renaming, found = renamed_first(drafting, step, arguments.unresolved)
+        change, doubts = composed(change, renaming), doubts + found
+    return change, as_references(call.snapshot.after(change), doubts)
 
 
 def _reshaping(call: Call, target: Target, arguments: Signature) -> tuple[Reshaping, Node]:
@@ -203,6 +202,11 @@ class _Changer:
         for member, definition in self._family.items():
             self._check_body(member, definition)
         self.paths = {*self._lists, *(path for each in self._usages for path in each.paths())}
+        if self._rules.overloads:
+            self.paths |= {
+                *symbol.index.by_path,
+                *(place[0] for place in symbol.hierarchy.bases if not is_outside(place)),
+            }
 
     def _is_visible_to_callers(self) -> bool:
         return (
@@ -420,7 +424,7 @@ class _Changer:
                 for use in (each for each in uses(name) if not any(each.start in span for span in self._gone[path])):
                     self._ask(path, use.start, f"still uses `{name}`, which is no longer a parameter")
         for index in (each for each in self._reshaping.dropped if each < len(own)):
-            if any("modifier" in each.type or each.type == "readonly" for each in own[index].node.children):
+            if any(each.type.endswith("modifier") or each.type == "readonly" for each in own[index].node.children):
                 self._ask(path, own[index].node.start_byte, f"`{own[index].name}` is also a field, which would go")
         for parameter in self._reshaping.added:
             for use in uses(parameter.name):
@@ -429,6 +433,29 @@ class _Changer:
                 )
         if found(self._rules.signatures.reads_all, text_of(definition.child_by_field_name("body"))):
             self._ask(path, member.start, "reads all its arguments at once")
+
+    def rebound(self, change: Change) -> list[Problem]:
+        """Where overloads go by types, a call or an override may pass to another with no error. It must be shown."""
+        origin, symbol = self._origin, self._symbol
+        if not self._rules.overloads:
+            return []
+        index = NameIndex(self._analysis.snapshot, self._rules, symbol.index.name)
+        number = [each for each in symbol.index.by_path[origin.path] if each.declares].index(origin)
+        now = [each for each in index.by_path[origin.path] if each.declares][number]
+        after, moved = usages(index, self._analysis, [now])[0].symbol, forward(change)
+        was, are = (
+            [each for each in in_text_order(side.references) if each.role not in TEXT] for side in (symbol, after)
+        )
+        gone = [each for each in was if any(each.start in span for span in self._gone[each.path])]
+        counts = Counter(each.path for each in was if each not in gone)
+        counts.subtract(each.path for each in are)
+        lines = {moved(each.path, each.line) for each in was} ^ {(each.path, each.line) for each in are}
+        differing = (
+            min((line for line in lines if line[0] == path), default=(path, 1)) for path in counts if counts[path]
+        )
+        return [
+            Problem(*line, message="This would call or override another overload than it did") for line in differing
+        ]
 
     def change(self, left: set[tuple[str, int]]) -> Change:
         """With every list but those of the questions that are left."""
@@ -451,7 +478,7 @@ class _Changer:
                         if isinstance(entries, bytes)
                         else b"(%b)" % b", ".join(each.text for each in entries)
                         if is_bare
-                        else relisted(document, node, entries)
+                        else relisted(document, node, entries, self._rules.signatures.trailing_comma)
                     )
                     if text != current(node):
                         edits[:] = [

@@ -19,10 +19,10 @@ def items_of(listed: Node) -> list[Node]:
     return [child for child in listed.named_children if not child.is_extra]
 
 
-def relisted(document: Document, listed: Node, entries: Sequence[Entry]) -> bytes:
+def relisted(document: Document, listed: Node, entries: Sequence[Entry], trailing_comma: bool) -> bytes:
     data, items = document.data, items_of(listed)
     if any(child.is_extra for child in listed.children):
-        return _with_comments(document, listed, entries)
+        return _with_comments(document, listed, entries, trailing_comma)
     if not (items and entries):
         return b"(%b)" % b", ".join(each.text for each in entries)
     opening, closing = data[listed.start_byte : items[0].start_byte], data[items[-1].end_byte : listed.end_byte]
@@ -33,7 +33,7 @@ def relisted(document: Document, listed: Node, entries: Sequence[Entry]) -> byte
     return opening + body + entries[-1].text + closing
 
 
-def _with_comments(document: Document, listed: Node, entries: Sequence[Entry]) -> bytes:
+def _with_comments(document: Document, listed: Node, entries: Sequence[Entry], trailing_comma: bool) -> bytes:
     """A comment belongs to the item that ends on its line before it, and otherwise to the next. None is dropped."""
     data, items = document.data, items_of(listed)
     above: dict[Node | None, list[bytes]] = {}
@@ -71,10 +71,8 @@ def _with_comments(document: Document, listed: Node, entries: Sequence[Entry]) -
     lines: list[bytes] = []
     for each in entries:
         lines += above.get(each.old, ()) if each.old else ()
-        is_last_spread = each is entries[-1] and each.text.startswith(b"...")
-        lines.append(
-            gap.join([each.text + b"," * (not is_last_spread), *(beside.get(each.old, ()) if each.old else ())])
-        )
+        is_open = each is entries[-1] and (each.text.startswith(b"...") or not trailing_comma)
+        lines.append(gap.join([each.text + b"," * (not is_open), *(beside.get(each.old, ()) if each.old else ())]))
     body = b"".join(document.newline + inner + line for line in (*lines, *orphans))
     return gap.join([b"(", *beside.get(None, ())]) + body + document.newline + outer + b")"
 

@@ -56,7 +56,11 @@ def parameters_in(listed: Node, rules: Rules) -> list[Parameter]:
             kind: Literal["plain", "rest", "keywords", "mark"] = "plain"
             if text in ("*", "/") or name == "this":
                 kind = "mark"
-            elif "variadic" in node.type or text.startswith("...") or (has_keywords and text.startswith("*")):
+            elif (
+                re.search("variadic|spread", node.type)
+                or text.startswith("...")
+                or (has_keywords and text.startswith("*"))
+            ):
                 kind = "keywords" if text.startswith("**") else "rest"
             if text == "/":
                 found = [each._replace(by_keyword=False) for each in found]
@@ -70,6 +74,7 @@ def parameters_in(listed: Node, rules: Rules) -> list[Parameter]:
 def _names(node: Node) -> Iterator[tuple[str, str]]:
     """Each with its own text, where several share a type."""
     text, named = text_of(node), [each for field in _NAME_FIELDS for each in node.children_by_field_name(field)]
+    named = named or [each for each in node.named_children if each.type == "variable_declarator"]
     if len(named) > 1:
         yield from (
             (text_of(each), f"{text_of(each)} {text_of(node.child_by_field_name('type'))}")

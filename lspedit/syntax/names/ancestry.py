@@ -12,7 +12,9 @@ from lspedit.text.document import readable
 
 _LONGEST_ROLE = 3
 _PARAMETER_LISTS = (".parameters", ".result", ".receiver")
-_DECORATOR = re.compile(r"(?:@|#\[)\s*([\w.]+)")
+_DECORATOR = re.compile(r"(?:@|#\[)\s*(?:\w+:(?!:))?([\w.\\]+)")
+_DECLARATORS = ("variable_declarator", "variable_declaration", "variable_name", "property_element")
+_ANNOTATION_LISTS = ("modifiers", "attribute_list")
 
 
 class Ancestor(NamedTuple):
@@ -35,7 +37,8 @@ class Ancestry:
             child = cursor.node
             if child is None or child.start_byte > offset:
                 break
-            field = cursor.field_name
+            added = (name for name in rules.fields.get(node.type, ()) if rules.child(node, name) == child)
+            field = next(added, None) or cursor.field_name
             self.ancestors.append(Ancestor(node, f"{node.type}.{field}" if field else node.type))
             node = child
         self.leaf = node
@@ -58,6 +61,8 @@ class Ancestry:
         """What stands before the dot."""
         parent = self.ancestors[-1].node
         first = parent.named_child(0)
+        if self.ancestors[-1].slot in self.rules.nodes.calls:
+            return parent.child_by_field_name("object") or parent.child_by_field_name("scope")
         return first if first != self.leaf and parent.end_byte == self.leaf.end_byte else None
 
     def is_only_member(self) -> bool:
@@ -68,7 +73,7 @@ class Ancestry:
         for outer in reversed(self.ancestors):
             if outer.slot in self.rules.nodes.calls:
                 return outer.node
-            if outer.node.end_byte != self.leaf.end_byte:
+            if outer.node.end_byte != self.leaf.end_byte and outer.node.type != "generic_type":
                 break
         return None
 
@@ -77,7 +82,7 @@ class Ancestry:
         for outer in self.outward():
             for slot in self.rules.nodes.calls:
                 kind, field = slot.split(".")
-                if outer.node.type == kind and outer.slot != slot and (callee := outer.node.child_by_field_name(field)):
+                if outer.node.type == kind and outer.slot != slot and (callee := self.rules.child(outer.node, field)):
                     yield callee
 
     def callee(self) -> str:
@@ -116,7 +121,10 @@ class Ancestry:
 
 def decorators_of(definition: Node) -> dict[str, Node]:
     """By their dotted names. Some grammars put them before a definition, and some inside it."""
+    while definition.type in _DECLARATORS and definition.parent:
+        definition = definition.parent
     nodes = [child for child in definition.children if child.type == "decorator"]
+    nodes += (each for child in definition.children if child.type in _ANNOTATION_LISTS for each in child.children)
     sibling = definition.prev_named_sibling
     while sibling and (sibling.is_extra or sibling.type in ("decorator", "attribute_item")):
         nodes.append(sibling)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from lspedit.syntax.names.ancestry import Ancestry, text_of
+from lspedit.syntax.names.rules import Rules
 
 _FIELD = re.compile(r"(\w+) *:(?! *(\w+\.)?ClassVar)")
 _NO_PARAMETER = re.compile("self_parameter|separator|attribute")
@@ -62,23 +63,26 @@ def arguments_at(ancestry: Ancestry) -> CallArguments | None:
     """The arguments of the call that the ancestry's leaf is the callee of."""
     if (call := ancestry.call()) is None:
         return None
-    listed = call.child_by_field_name("arguments")
+    listed = ancestry.rules.child(call, "arguments")
     if listed is None or "argument" not in listed.type:
         return CallArguments(call.end_byte, int(listed is not None), (), spread=False)
     given = [node for node in listed.named_children if not node.is_extra]
     plain = [node for node in given if node.type not in ancestry.rules.nodes.spreads]
-    by_keyword = ancestry.rules.roles.get("keyword", ())
-    keywords = tuple(text_of(node.named_child(0)) for node in plain if f"{node.type}.name" in by_keyword)
+    keywords = tuple(text_of(node.named_child(0)) for node in plain if _has_keyword(ancestry.rules, node))
     starts = {part.start_byte for node in given for part in (node, node.child_by_field_name("value") or node)}
     return CallArguments(call.end_byte, len(plain) - len(keywords), keywords, len(plain) < len(given), tuple(starts))
+
+
+def _has_keyword(rules: Rules, argument: Node) -> bool:
+    return f"{argument.type}.name" in rules.roles.get("keyword", ()) and rules.child(argument, "name") is not None
 
 
 def argument_texts(ancestry: Ancestry) -> tuple[list[str], dict[str, str]]:
     """Those by position, up to the first that is unpacked, and those by keyword."""
     call = ancestry.call()
-    listed = call and call.child_by_field_name("arguments")
+    listed = call and ancestry.rules.child(call, "arguments")
     given = [node for node in listed.named_children if not node.is_extra] if listed else []
-    keywords = [node for node in given if f"{node.type}.name" in ancestry.rules.roles.get("keyword", ())]
+    keywords = [node for node in given if _has_keyword(ancestry.rules, node)]
     plain = takewhile(lambda node: node not in keywords and node.type not in ancestry.rules.nodes.spreads, given)
     by_keyword = {text_of(node.named_child(0)): text_of(node.child_by_field_name("value")) for node in keywords}
     return list(map(text_of, plain)), by_keyword
@@ -96,6 +100,22 @@ def parameter_names(definition: Node) -> list[str]:
     parameters = (node for node in listed.named_children if not node.is_extra) if listed else ()
     names = (name for node in parameters if not _NO_PARAMETER.search(node.type) for name in _names_in(node))
     return [name for name in names if name != "this"]
+
+
+def parameter_types(definition: Node) -> tuple[str, ...] | None:
+    """As they tell overloads apart: without packages, type arguments and modifiers. None for what takes none."""
+    if (listed := definition.child_by_field_name("parameters")) is None:
+        return None
+    parameters = (
+        node for node in listed.named_children if node.type.endswith(("formal_parameter", "spread_parameter"))
+    )
+    return tuple(erased(re.sub(r"[\w$]+(?=[\s\[\]]*$)", "", text_of(node))) for node in parameters)
+
+
+def erased(type_text: str) -> str:
+    return re.sub(r"@[\w.]+(\(.*\))?|\bfinal\b|<.*>|\w+\.(?=\w)|\s", "", type_text, flags=re.DOTALL).replace(
+        "...", "[]"
+    )
 
 
 def _names_in(parameter: Node) -> list[str]:

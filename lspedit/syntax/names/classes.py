@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -31,12 +30,12 @@ def class_named_at(path: str, document: Document, offset: int) -> Class | None:
     node = ancestry.ancestors[-1].node if ancestry.ancestors else ancestry.leaf
     if ancestry.rules.scopes.get(f"{node.type}.body") != "type":
         return None
-    paths = {
-        base.start_byte: re.split(r"[\[(<]", text_of(base))[0] for base in _bases(node, ancestry.rules.nodes.heritage)
-    }
+    body, heritage = ancestry.rules.child(node, "body"), ancestry.rules.nodes.heritage
+    # PHP lists a class's traits in its body.
+    named = (base for holder in filter(None, (node, body)) for base in _bases(holder, heritage))
+    paths = {base.start_byte: re.split(r"[\[(<]| by ", text_of(base))[0].replace("\\", ".") for base in named}
     bases = tuple(each.rpartition(".")[2] for each in paths.values())
     offsets = tuple(start + len(each[: each.rfind(".") + 1].encode()) for start, each in paths.items())
-    body = node.child_by_field_name("body")
     statements = (each.child_by_field_name("definition") or each for each in (body.named_children if body else ()))
     heads = (_MEMBER.match(text_of(statement)) for statement in statements)
     members = frozenset(head[1] or head[2] for head in heads if head)
@@ -47,19 +46,12 @@ def _bases(node: Node, heritage: list[str]) -> Iterator[Node]:
     for child in node.named_children:
         if child.type in heritage:
             yield from _bases(child, heritage)
-        elif node.type in heritage and not child.is_extra and not re.search("argument|implements", child.type):
+        elif node.type in heritage and not child.is_extra and not re.search("argument|implements|use_list", child.type):
             yield child
 
 
 def heir_at(path: str, document: Document, offset: int) -> int | None:
     """The offset of the name of the class that has this word among its bases."""
-    ancestry = ancestry_at(path, document, offset)
-    for inner, outer in pairwise(ancestry.outward()):
-        is_class = f"{outer.node.type}.body" in ancestry.rules.scopes
-        if (
-            is_class
-            and inner.node.type in ancestry.rules.nodes.heritage
-            and (name := outer.node.child_by_field_name("name"))
-        ):
-            return name.start_byte
-    return None
+    names = (each.node.child_by_field_name("name") for each in ancestry_at(path, document, offset).ancestors)
+    classes = ((name.start_byte, class_named_at(path, document, name.start_byte)) for name in names if name)
+    return next((start for start, text in classes if text and offset in text.base_offsets), None)

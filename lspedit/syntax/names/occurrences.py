@@ -11,7 +11,7 @@ from lspedit.syntax.languages import language_for
 from lspedit.syntax.memo import by_content
 from lspedit.syntax.names.ancestry import Ancestry, text_of
 from lspedit.syntax.names.calls import CallArguments, arguments_at
-from lspedit.syntax.names.rules import Role, Rules, begins, rules_in
+from lspedit.syntax.names.rules import Role, Rules, begins, found, rules_in
 from lspedit.syntax.names.scopes import Binding, Lookup, Scope, binding_in, home_of, scopes_around, scopes_of_self
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import Document, readable
@@ -83,17 +83,17 @@ def find_occurrences(path: str, document: Document, name: str) -> tuple[Occurren
         unread: Role = "macro" if rules else "comment"
         return tuple(Occurrence(path, at, at + len(word), document.line_at(at), unread) for at in offsets)
     trails = (Ancestry(parsed, rules, offset) for offset in offsets)
-    found = [
+    places = [
         (ancestry, role, scopes_around(ancestry, role))
         for ancestry in trails
         if (role := _role(ancestry, document, word))
     ]
     home = home_of(path, document, rules)
     lookup = Lookup(home)
-    for ancestry, role, scopes in found:
+    for ancestry, role, scopes in places:
         if role in _BARE - {"name"}:
             lookup.note(role, scopes, ancestry.ancestors[-1].node.end_byte)
-    return tuple(_occurrence(path, document, word, home, lookup, *each) for each in found)
+    return tuple(_occurrence(path, document, word, home, lookup, *each) for each in places)
 
 
 def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
@@ -105,6 +105,10 @@ def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
         return "comment"
     exact = (leaf.start_byte, leaf.end_byte) == (ancestry.offset, ancestry.offset + len(word))
     if leaf.is_named and _QUOTED.search(leaf.type):
+        if found(
+            ancestry.rules.strings.interpolation, readable(document.data[max(ancestry.offset - 2, 0) : ancestry.offset])
+        ):
+            return "name"
         return "listed" if exact and _is_in_name_list(ancestry, document) else "string"
     if role == "macro":
         return role
@@ -167,6 +171,8 @@ def _occurrence(
         binding = binding._replace(
             reach="member" if role == "field" else binding.reach, kind=ancestry.ancestors[-1].node.type
         )
+    elif binding and ancestry.leaf.type in ancestry.rules.nodes.variables:
+        binding = binding._replace(kind=ancestry.leaf.type)
     holders = (scopes or [])[: -1 if role == "parameter" else None]
     owner = holders[-1].node.child_by_field_name("name") if holders and holders[-1].kind == "type" else None
     start = ancestry.offset
@@ -177,9 +183,11 @@ def _occurrence(
 
 def names_on(path: str, document: Document, line: int) -> dict[str, list[Occurrence]]:
     """The identifiers in the code of one line."""
-    words = dict.fromkeys(re.findall(r"[#$]?(?![0-9])(?:[\w$]|[^\x00-\x7f])+", readable(document.line(line))))
-    found = {word: find_occurrences(path, document, word) for word in words}
-    on_line = {word: [each for each in found[word] if each.line == line and each.role not in TEXT] for word in words}
+    text = readable(document.line(line))
+    # In some languages `$` is part of a name, and in others it only leads to one.
+    words = dict.fromkeys(re.findall(r"[#$]?(?![0-9])(?:[\w$]|[^\x00-\x7f])+", text) + re.findall(r"\$(\w+)", text))
+    same = {word: find_occurrences(path, document, word) for word in words}
+    on_line = {word: [each for each in same[word] if each.line == line and each.role not in TEXT] for word in words}
     return {word: occurrences for word, occurrences in on_line.items() if occurrences}
 
 

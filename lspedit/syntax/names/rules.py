@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from tree_sitter import Node
 
 Role = Literal[
     "name",  # A bare use.
@@ -63,6 +64,12 @@ class Nodes(_Table, frozen=True):
     """Objects whose keys fit any type by their names alone."""
     tags: list[str] = []
     """Nodes in which a name in lower case is an HTML tag."""
+    classes: list[str] = []
+    """Declarations that are classes, though their node is not called so."""
+    constructors: list[str] = []
+    """Those that have the name of their class."""
+    variables: list[str] = []
+    """Names that never mean a function."""
 
 
 class Strings(_Table, frozen=True):
@@ -97,6 +104,10 @@ class Strings(_Table, frozen=True):
     """Whether a string can be run as code, or be used to look up a top-level definition."""
     fragments: str = ""
     """A string that may be part of a name, with its content as the group."""
+    interpolation: str = ""
+    """The text before a word that makes it code, where the grammar takes it for part of a string."""
+    are_names: bool = False
+    """Whether any string that is not a sentence may be a way to call or to fetch what it spells."""
 
 
 class Conventions(_Table, frozen=True):
@@ -132,6 +143,12 @@ class Conventions(_Table, frozen=True):
     """Names that mean something else inside a class."""
     special_members: list[str] = []
     """Members that change how their object behaves, merely by being there."""
+    bound_by_name: str = ""
+    """Text on the line of a declaration that has the language, or another program, find it by its name."""
+    overriding: str = ""
+    """Text before a member's name that says that a base has it too."""
+    accessors: str = ""
+    """The prefixes of methods that other languages and tools know as a property."""
 
 
 class Reflection(_Table, frozen=True):
@@ -146,7 +163,7 @@ class Reflection(_Table, frozen=True):
     owner: str = "^"
     """What the head of the member's class must show, with its decorators and bases."""
     unless: str = ""
-    """What, after the member's name on its line, fixes the name that this uses."""
+    """What, on the member's line, fixes the name that this uses, or keeps the member out of it."""
     lists_names: bool = False
     """Whether it goes through all names, so that a test of their prefix may follow."""
     is_stored: bool = False
@@ -190,6 +207,8 @@ class Signatures(_Table, frozen=True):
     constructs_own: str = ""
     """A callee that makes an object of the class that it stands in, or of a subclass."""
     constructs_base: str = ""
+    trailing_comma: bool = True
+    """Whether a list may end in a comma."""
 
 
 class Rules(_Table, frozen=True, dict=True):
@@ -201,6 +220,18 @@ class Rules(_Table, frozen=True, dict=True):
     """Whether two definitions of one name and kind in one scope are one symbol under different build settings."""
     structural: bool = False
     """Whether a type implements an interface without naming it."""
+    duck_typed: bool = False
+    """Whether names are looked up only at run time, so that a server's definitions are guesses."""
+    implicit_self: bool = False
+    """Whether a bare name may mean a member."""
+    separate_members: bool = False
+    """Whether a field and a method of one name are two symbols."""
+    overloads: bool = False
+    """Whether methods of one name are as many symbols as they have lists of parameter types."""
+    ignores_case: bool = False
+    """Whether functions and classes are found however their letters are cased."""
+    names_file: bool = False
+    """Whether a class is found through the file that has its name."""
     package: str = ""
     """The clause that makes one scope of a folder's files."""
     stub_suffixes: dict[str, str] = {}
@@ -214,6 +245,9 @@ class Rules(_Table, frozen=True, dict=True):
     constructors: list[str] = []
     wrappers: list[str] = []
     """Nodes that do not change the role of a name inside them."""
+    fields: dict[str, dict[str, str]] = {}
+    """By node type, the fields that its grammar lacks. Each is the first named child for which its type, a space and
+    the type of the next token begin with a pattern."""
     roles: dict[Role, list[str]] = {}
     scopes: dict[str, ScopeKind] = {}
     nodes: Nodes = Nodes()
@@ -226,6 +260,13 @@ class Rules(_Table, frozen=True, dict=True):
     @cached_property
     def role_of_slots(self) -> dict[str, Role]:
         return {slots: role for role, listed in self.roles.items() for slots in listed}
+
+    def child(self, node: Node, field: str) -> Node | None:
+        if (pattern := self.fields.get(node.type, {}).get(field)) is None:
+            return node.child_by_field_name(field)
+        children = (each for each in node.named_children if not each.is_extra)
+        described = ((each, f"{each.type} {each.next_sibling.type if each.next_sibling else ''}") for each in children)
+        return next((each for each, text in described if re.match(pattern, text)), None)
 
 
 def found(pattern: str, text: str) -> bool:

@@ -1,0 +1,76 @@
+"""Fills in the placeholders of a server's entry that are known only when it starts.
+
+`{data}` is a folder of its own in the state folder. Each start gets a new one: an editor's server and an agent's run on
+one root at the same time, and what a server stored while a project was trusted must not be loaded once it is not.
+"""
+
+import atexit
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from lspedit.lsp.catalog import ServerSpec
+from lspedit.lsp.listing import as_on_disk
+from lspedit.lsp.uris import uri_of
+from lspedit.settings.folders import private_folder, state_folder
+from lspedit.syntax.names.packages import source_root
+
+# A process that is killed leaves its servers' folders behind.
+_ABANDONED_SECONDS = 3 * 24 * 3600
+_NOT_SOURCE = re.compile(r"\..*|node_modules")
+
+
+def launchable(spec: ServerSpec) -> tuple[ServerSpec, Callable[[], None]]:
+    """The entry as it is to be started, and what removes its folder."""
+    parts, data = [spec.command, spec.initialization_options, spec.settings], ""
+    if "{data}" in repr(parts):
+        data = _new_folder(spec.name)
+    remove = partial(shutil.rmtree, data, ignore_errors=True) if data else lambda: None
+    if data:
+        atexit.register(remove)
+    sources = _java_sources(spec.root) if "{java_sources}" in repr(parts) else []
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: filled(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return list(map(filled, value))
+        if value == "{java_sources}":
+            return sources
+        is_text = isinstance(value, str)
+        return value.replace("{data}", data).replace("{root_uri}", uri_of(spec.root)) if is_text else value
+
+    command, options, settings = filled(parts)
+    return replace(spec, command=command, initialization_options=options, settings=settings), remove
+
+
+def _new_folder(server: str) -> str:
+    parent = private_folder(os.path.join(state_folder(), "servers"))
+    for entry in os.scandir(parent):
+        with suppress(OSError):
+            if time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(entry)
+    return tempfile.mkdtemp(prefix=re.sub(r"\W", "-", server) + "-", dir=parent)
+
+
+def _java_sources(root: str) -> list[str]:
+    """The folders from which packages start, which only the build would otherwise tell."""
+    found = set()
+    for folder, folders, files in os.walk(root):
+        folders[:] = [name for name in folders if not _NOT_SOURCE.fullmatch(name)]
+        for name in sorted(name for name in files if name.endswith(".java") and name != "module-info.java"):
+            path = os.path.relpath(os.path.join(folder, name), root).replace(os.sep, "/")
+            if (document := as_on_disk(os.path.join(folder, name))) and (
+                start := source_root(path, document)
+            ) is not None:
+                found.add(start or ".")
+                break
+    return sorted(found)
