@@ -222,7 +222,9 @@ class Java(Packaged):
         module = self.sources.partition("src/")[0]
         sources, resources = (sorted(folder.glob(f"{module}src/*/{each}")) for each in ("java/**/*.java", "resources"))
         path = os.pathsep.join(map(str, (classes, *resources, folder / "lib" / "*")))
-        status, output = _run(["javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", path, "-d", classes, *sources], folder)
+        status, output = _run(
+            ["javac", "-J-XX:TieredStopAtLevel=1", "-nowarn", "-cp", path, "-d", classes, *sources], folder
+        )
         if status:
             return [], output
         tests = (each for each in sources if each.stem.endswith("Test") and b"abstract class" not in each.read_bytes())
@@ -257,7 +259,9 @@ class Php(Packaged):
         first = f"{tests}/bootstrap.php"
         if (folder / first).exists() and "vendor" not in (folder / first).read_text():
             loader.write_text(f"{_PHP_LOADER}require '{first}';")
-        _, output = _run(["phpunit", "--no-configuration", "--do-not-cache-result", "--bootstrap", loader, tests], folder)
+        _, output = _run(
+            ["phpunit", "--no-configuration", "--do-not-cache-result", "--bootstrap", loader, tests], folder
+        )
         return [f"passed: {each}" for each in re.findall(r"(?m)^(?:OK \(|Tests: ).*", output)], output
 
 

@@ -19,7 +19,7 @@ from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from corpus import pypi_wheel
-from rename_projects import HELD_OUT, MORE_LANGUAGES, TUNING
+from rename_projects import HELD_OUT, MORE_LANGUAGES, TUNING, Packaged
 from scratch import scratch_folder
 
 import lspedit
@@ -64,7 +64,9 @@ def candidates(project, folder, snapshot):
             continue
         if not re.match(r"__|(index|lib|mod)\.", file.name):
             found["file"].append((path, 0, file.name))
-        for name in sorted(set(re.findall(r"\b(?!(?:__\w+__|__construct|constructor|self|cls|_)\b)[A-Za-z_]\w*", document.text))):
+        for name in sorted(
+            set(re.findall(r"\b(?!(?:__\w+__|__construct|constructor|self|cls|_)\b)[A-Za-z_]\w*", document.text))
+        ):
             index = NameIndex(snapshot, code_rules(path), name, [path])
             declarations = [each for each in index.code if each.declares]
             for each in {each.binding or each: each for each in reversed(declarations)}.values():
@@ -146,7 +148,8 @@ def measure(options, project):
         with lspedit.Workspace(folder) as workspace:
             with workspace.calling(None) as call:
                 found = candidates(project, folder, call.snapshot)
-            chosen = sample(found, options.kind or KINDS, options.count, chance)
+            kinds = KINDS[:-1] if isinstance(project, Packaged) else KINDS
+            chosen = sample(found, options.kind or kinds, options.count, chance)
             trial = Trial(project, folder, workspace, options.verbose)
             for kind, path, line, name in chosen:
                 counts[project.language, kind, outcome := trial.outcome(kind, path, line, name)] += 1

@@ -1,6 +1,6 @@
 """Moves random definitions and changes random signatures in published projects, and lets their tests judge.
 
-    python benchmarks/reshapes.py [--tuning] [--seed N] [--count N] [--kind KIND] [--no-rope] [PROJECT ...]
+    python benchmarks/reshapes.py [--tuning | --more-languages] [--seed N] [--count N] [--kind KIND] [--no-rope] [PROJECT ...]
 
 rope gets the same trials in the Python projects. Exits with 1 if a trial that lspedit asked nothing about broke one.
 """
@@ -17,13 +17,14 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from rename_projects import HELD_OUT, TUNING
+from rename_projects import HELD_OUT, MORE_LANGUAGES, TUNING
 from renames import Trial, sample
 from rope_peer import Rope
 from scratch import scratch_folder
 
 import lspedit
 from lspedit.refactor.model.name_index import is_test
+from lspedit.refactor.registry import MOVERS
 from lspedit.refactor.signature.parameters import list_in, parameters_in
 from lspedit.syntax.blocks.find import walk
 from lspedit.syntax.names.ancestry import text_of
@@ -96,7 +97,13 @@ def candidates(project, folder, chance):
         counts = Counter(block.path for block in blocks)
         for block in (each for each in blocks if counts[each.path] == 1):
             is_top = len(block.names) == 1 and not block.name.startswith("__") and not block.site.group
-            if is_top and block.site.container == parsed.root and block.kind != "test" and block.name != "default":
+            if (
+                is_top
+                and rules.name in MOVERS
+                and block.site.container == parsed.root
+                and block.kind != "test"
+                and block.name != "default"
+            ):
                 found[MOVES[0]].append((path, block.path, str(file.with_stem("moved_here"))))
                 found[MOVES[1]] += [(path, block.path, chance.choice(beside))] if beside else []
             if block.kind in ("function", "method", "constructor"):
@@ -167,6 +174,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", nargs="*", metavar="PROJECT")
     parser.add_argument("--tuning", action="store_true", help="the projects that the rules were tuned on")
+    parser.add_argument("--more-languages", action="store_true", help="the project in Java")
     parser.add_argument("--seed", type=int, default=300)
     parser.add_argument("--count", type=int, default=14, help="moves in each project, and as many signatures")
     parser.add_argument("--kind", action="append", choices=(*MOVES, *SIGNATURES))
@@ -175,7 +183,8 @@ def main():
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     os.environ["PATH"] = f"{Path(__file__).resolve().parent.parent / '.tools' / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    known = (each for each in (TUNING if options.tuning else HELD_OUT) if each.language != "Rust")
+    known = TUNING if options.tuning else MORE_LANGUAGES if options.more_languages else HELD_OUT
+    known = (each for each in known if each.language not in ("Rust", "PHP", "Lua"))
     projects = [each for each in known if each.name in (options.projects or [each.name])]
     with ProcessPoolExecutor(options.jobs) as pool:
         rows = [row for found in pool.map(partial(measure, options), projects) for row in found]

@@ -48,6 +48,10 @@ class ServerSpec(Struct, frozen=True):
     """After a silence of this length, a file for which it has published nothing counts as not checked."""
     unreliable: tuple[str, ...] = ()
     """Capabilities that it announces, and that operations do better without."""
+    needs_ascii: bool = False
+    """It fails on a root whose path has other letters, so it is given a link to that."""
+    needs_files: bool = False
+    """It fails on a document that the disk does not have, so it is shown none."""
     companion: bool = False
     """A linter that serves beside the primary server, and is never asked for a rename."""
     edit_commands: str = ""
@@ -99,12 +103,23 @@ class _Known(Server, frozen=True):
     probe: _Probe | None = None
     watching: Watching = Watching()
     unreliable: tuple[str, ...] = ()
+    needs_ascii: bool = False
+    needs_files: bool = False
     edit_commands: str = ""
     writing_kinds: tuple[str, ...] = ()
     untrusted: _Untrusted = _Untrusted()
 
 
-_TRAITS = ("install", "companion", "watching", "unreliable", "edit_commands", "writing_kinds")
+_TRAITS = (
+    "install",
+    "companion",
+    "watching",
+    "unreliable",
+    "needs_ascii",
+    "needs_files",
+    "edit_commands",
+    "writing_kinds",
+)
 _ADJUSTABLE = ("readiness", "diagnostics", "diagnostics_seconds")
 _UNKNOWN = _Known(readiness=Readiness(progress=True), edit_commands=".*")
 

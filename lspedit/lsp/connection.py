@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from lspedit import limits
 from lspedit.lsp import frames
 from lspedit.lsp.catalog import ServerSpec
-from lspedit.lsp.launch import launchable
+from lspedit.lsp.launch import ascii_link, launchable, remove_data
 from lspedit.lsp.process import RecodedProcess
 from lspedit.lsp.rpc import Response, ServerPeer, response_in
 from lspedit.lsp.session import Request
@@ -74,7 +74,9 @@ class Published(NamedTuple):
 class Connection(ServerPeer):
     def __init__(self, spec: ServerSpec, root: str) -> None:
         """Start a server. It initializes in the background."""
-        spec, self._remove_data = launchable(spec)
+        spec, self._data = launchable(spec)
+        link = ascii_link(root, self._data) if spec.needs_ascii else None
+        self._alias = (uri_of(root).encode(), uri_of(link).encode()) if link else None
         super().__init__(spec)
         self.capabilities: dict[str, Any] | None = None
         self.offers_diagnostics = False
@@ -106,7 +108,7 @@ class Connection(ServerPeer):
         return self.readiness.is_ready and time.monotonic() >= self.initialized_at + self.spec.readiness.seconds
 
     def send(self, body: bytes) -> None:
-        self.process.send(body)
+        self.process.send(body.replace(*self._alias) if self._alias else body)
 
     def exchange(self, requests: Sequence[Request], deadline: Deadline) -> list[Response]:
         """Send requests without waiting in between, and wait for all the responses."""
@@ -149,12 +151,12 @@ class Connection(ServerPeer):
         self.ending = self.ending or f"{self.name} was stopped"
         # No shutdown request: a server holds nothing of ours, and some write their caches into the project on it.
         self.process.stop()
-        self._remove_data()
+        remove_data(self._data)
 
     def take(self, body: bytes) -> None:
         with self._changed:
             self._heard = time.monotonic()
-            super().take(body)
+            super().take(body.replace(*self._alias[::-1]) if self._alias else body)
             if not self._owed:
                 self._changed.notify_all()
 

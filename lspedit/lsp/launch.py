@@ -10,9 +10,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,14 +26,12 @@ _ABANDONED_SECONDS = 3 * 24 * 3600
 _NOT_SOURCE = re.compile(r"\..*|node_modules")
 
 
-def launchable(spec: ServerSpec) -> tuple[ServerSpec, Callable[[], None]]:
-    """The entry as it is to be started, and what removes its folder."""
+def launchable(spec: ServerSpec) -> tuple[ServerSpec, str]:
+    """The entry as it is to be started, and its folder if it has one."""
     parts, data = [spec.command, spec.initialization_options, spec.settings], ""
     if "{data}" in repr(parts):
         data = _new_folder(spec.name)
-    remove = partial(shutil.rmtree, data, ignore_errors=True) if data else lambda: None
-    if data:
-        atexit.register(remove)
+        atexit.register(remove_data, data)
     sources = _java_sources(spec.root) if "{java_sources}" in repr(parts) else []
 
     def filled(value: Any) -> Any:
@@ -49,7 +45,21 @@ def launchable(spec: ServerSpec) -> tuple[ServerSpec, Callable[[], None]]:
         return value.replace("{data}", data).replace("{root_uri}", uri_of(spec.root)) if is_text else value
 
     command, options, settings = filled(parts)
-    return replace(spec, command=command, initialization_options=options, settings=settings), remove
+    return replace(spec, command=command, initialization_options=options, settings=settings), data
+
+
+def remove_data(folder: str) -> None:
+    if folder:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def ascii_link(root: str, data: str) -> str | None:
+    """None where the root needs none, or the system allows none."""
+    with suppress(OSError):
+        if data and not root.isascii():
+            os.symlink(root, link := os.path.join(data, "root"), target_is_directory=True)
+            return link
+    return None
 
 
 def _new_folder(server: str) -> str:

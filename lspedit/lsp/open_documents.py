@@ -39,6 +39,7 @@ class OpenDocuments:
         self._versions = itertools.count(1)
         self._recent: set[str] = set()
         """Held since `refresh` last ran."""
+        self._was_ready = False
         self._last_edit = 0
         """The version at which the project, as the server sees it, last changed."""
 
@@ -74,7 +75,7 @@ class OpenDocuments:
 
     def show(self, documents: Mapping[str, Document | None]) -> None:
         for path, document in documents.items():
-            if document is None and not os.path.exists(self._absolute(path)):
+            if (document is None or self._connection.spec.needs_files) and not os.path.exists(self._absolute(path)):
                 self._close(path)
             elif path in self._open or self._is_served(path):
                 # LSP cannot hide a file that the disk still has. An empty one defines nothing either.
@@ -103,6 +104,17 @@ class OpenDocuments:
             if (held := self._open[path]).opened_at < self._last_edit:
                 self._send_close(path)
                 self._send_open(path, held.document)
+
+    def recheck(self, paths: Iterable[str]) -> None:
+        """Have a server that is ready publish anew for those documents that it may have checked on an older project.
+
+        They stay open, since between a close and an open it would check the others against the disk.
+        """
+        if not self._was_ready:
+            self._was_ready, self._last_edit = True, next(self._versions)
+        for path in paths:
+            if (held := self._open[path]).version < self._last_edit:
+                self._send_change(path, held.document, held.opened_at)
 
     def _absolute(self, path: str) -> str:
         return os.path.join(self._root, path)
@@ -136,10 +148,13 @@ class OpenDocuments:
         elif held.document == document:
             self._open[path] = held
         else:
-            self._last_edit = self._record(path, document, held.opened_at)
-            identifier = {"uri": self.uri(path), "version": self._last_edit}
-            changes = [{"text": document.text}]
-            self._connection.notify("textDocument/didChange", {"textDocument": identifier, "contentChanges": changes})
+            self._last_edit = self._send_change(path, document, held.opened_at)
+
+    def _send_change(self, path: str, document: Document, opened_at: int) -> int:
+        version = self._record(path, document, opened_at)
+        identifier, changes = {"uri": self.uri(path), "version": version}, [{"text": document.text}]
+        self._connection.notify("textDocument/didChange", {"textDocument": identifier, "contentChanges": changes})
+        return version
 
     def _record(self, path: str, document: Document, opened_at: int | None = None) -> int:
         self._connection.published.pop(self._absolute(path), None)
@@ -166,7 +181,7 @@ class OpenDocuments:
         if path not in self._open:
             return
         gone = not os.path.exists(self._absolute(path))
-        if gone:
+        if gone and not self._connection.spec.needs_files:
             self._hold(path, EMPTY)
         self._send_close(path)
         if gone:

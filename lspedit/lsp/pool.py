@@ -19,7 +19,7 @@ from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
-from lspedit.lsp.answers import Malformed, read_as
+from lspedit.lsp.answers import Malformed, has_capability, read_as
 from lspedit.lsp.catalog import ServerSpec
 from lspedit.lsp.codes import CONTENT_MODIFIED, METHOD_NOT_FOUND, REQUEST_CANCELLED, SERVER_CANCELLED
 from lspedit.lsp.connection import Connection, Crashed
@@ -153,6 +153,9 @@ class _LocalSession(Session):
         return [result for result, _ in responses]
 
     def diagnostics(self, paths: Iterable[str]) -> Diagnostics:
+        if self._backend.spec.diagnostics == "push":
+            # Such a server pauses before it publishes, and would for each chunk.
+            return dict(self.step(partial(self._diagnosed, list(paths))))
         return dict(self._in_chunks(list(paths), self._diagnosed))
 
     def edits_of_command(self, command: Mapping[str, Any]) -> list[dict[str, Any]]:
@@ -261,8 +264,8 @@ class _LocalSession(Session):
         return report.items or []
 
     def _of_jdtls(self, paths: Sequence[str]) -> Diagnostics:
-        """It publishes late and without versions, but has a command that publishes before it answers."""
-        arguments = ([self._documents.uri(path), "thisFile", False] for path in paths)
+        """It publishes late and without versions, but has a command that takes in all edits and then publishes."""
+        arguments = ([self._documents.uri(path), "thisFile", False, True] for path in paths)
         commands = ({"command": "java.project.refreshDiagnostics", "arguments": each} for each in arguments)
         found = {}
         # One at a time, so that no late publication for an older text comes between.
@@ -282,7 +285,14 @@ class _LocalSession(Session):
             is_whole = all(last and (last.version is not None or now - last.time >= _QUIET_SECONDS) for last in found)
             return is_whole or now - since > connection.spec.diagnostics_seconds
 
-        self._documents.refresh(paths)
+        if connection.spec.readiness.parsed:
+            self._documents.refresh(paths)
+        else:
+            # A question about a document makes a server take in its changes, before it checks another against them.
+            asked = paths if has_capability(self.capabilities, "documentSymbolProvider") else ()
+            uris = map(self._documents.uri, asked)
+            self._responses([("textDocument/documentSymbol", {"textDocument": {"uri": uri}}) for uri in uris])
+            self._documents.recheck(paths)
         connection.wait(has_all, "is still checking files", self.deadline)
         return {path: last.diagnostics for path in paths if (last := self._documents.published(path))}
 

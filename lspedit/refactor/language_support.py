@@ -132,6 +132,7 @@ class LanguageSupport:
     def _in_other_case(self, occurrences: Iterable[Occurrence]) -> Iterator[tuple[Occurrence, Reason]]:
         symbol, is_class = self.symbol, self.symbol.is_class
         words = [each for each in occurrences if each.role not in (*TEXT, "module")]
+        words = [each for each in words if (each.role != "member" if is_class else each.arguments or each.declares)]
         for each, locations in self.analysis.locate("definition", words).items():
             is_alike = self.index.is_function(each) and not is_class if each.declares else each.arguments or is_class
             is_traced = not symbol.references.isdisjoint(map(symbol.named_by, locations))

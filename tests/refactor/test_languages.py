@@ -53,7 +53,9 @@ def output_of(project, language):
 
 
 def lines_of(tree):
-    return Counter((Path(path).name, line.strip()) for path, data in tree.items() for line in data.decode().splitlines())
+    return Counter(
+        (Path(path).name, line.strip()) for path, data in tree.items() for line in data.decode().splitlines()
+    )
 
 
 def check(project, language, steps, printed):
@@ -71,7 +73,9 @@ def check(project, language, steps, printed):
         assert rows.keys() == wanted.keys() and all(wanted[place] in rows[place] for place in rows), rows
     elif outcome == "lists":
         rows = project.workspace.callers(**arguments).callers
-        assert sorted(f"{Path(row.path).name}:{row.line} {row.verdict}" for row in rows) == sorted(expected.splitlines())
+        assert sorted(f"{Path(row.path).name}:{row.line} {row.verdict}" for row in rows) == sorted(
+            expected.splitlines()
+        )
     else:
         result = getattr(project.workspace, operation)(**arguments)
         try:
@@ -81,7 +85,9 @@ def check(project, language, steps, printed):
             new = [f"{name}: {line}" for name, line in (lines_of(after) - lines_of(before)).elements() if line]
             assert after.keys() == before.keys() and not result.problems
             assert sorted(new) == sorted(line for line in expected.splitlines() if line.split(" -> ")[0] not in moves)
-            assert all((b"\r" in before[path]) == (data.count(b"\r\n") == data.count(b"\n")) for path, data in after.items())
+            assert all(
+                (b"\r" in before[path]) == (data.count(b"\r\n") == data.count(b"\n")) for path, data in after.items()
+            )
             assert output_of(project, language) == printed
         finally:
             project.workspace.undo(id=result.id)

@@ -3,7 +3,7 @@
     src/shop/Cart.java  to  src/shop/model/Cart.java
 
 The file gets `package shop.model;`, `shop.Cart` becomes `shop.model.Cart` in all code, and the files that saw each
-other through their package get imports. Whether a member that is not public is still in reach is left to the server.
+other through their package get imports. `package_access` asks about what is not public.
 """
 
 import posixpath
@@ -28,7 +28,7 @@ _RESOURCE = re.compile(rb'\bgetResource\w*\(\s*(?!"/)|\bgetPackage(Name)?\(')
 
 def package_references(move: Relocation) -> Iterator[Reference]:
     if any(old.endswith(".java") for old in move.moved):
-        yield from _PackageMove(move).references()
+        yield from PackageMove(move).references()
 
 
 def _stem(path: str) -> str:
@@ -39,14 +39,17 @@ def _ask(path: str, offset: int, reason: str) -> Reference:
     return Reference(path, offset, offset, None, "unresolved", reason)
 
 
-class _PackageMove:
+class PackageMove:
     def __init__(self, move: Relocation) -> None:
         self._move = move
         files = sorted(path for path in move.before if path.endswith(".java"))
-        self._old = {path: package_of(move.document(path)) for path in files}
-        self._new = dict(self._old)
+        self.old = {path: package_of(move.document(path)) for path in files}
+        self.new = dict(self.old)
         self._roots = {source_root(path, move.document(path)) for path in files} - {None}
         self._types = cache(self._types_in)
+        for old in filter(move.changes_folder, files):
+            if (package := self._package_at(old)) is not None:
+                self.new[old] = package
 
     def _types_in(self, path: str) -> list[str]:
         parsed = parse(path, self._move.document(path))
@@ -56,7 +59,7 @@ class _PackageMove:
         """That of a file's new folder. A source root that moves with its packages changes none."""
         folder, own = posixpath.dirname(self._move.moved[old]), source_root(old, self._move.document(old))
         if own and own in self._move.moved_folders and not self._move.moved_folders[own].startswith(f"{own}/"):
-            return self._old[old]
+            return self.old[old]
         usual = _USUAL_ROOT.match(folder)
         roots = [
             root
@@ -69,33 +72,30 @@ class _PackageMove:
 
     def references(self) -> Iterator[Reference]:
         move = self._move
-        for old in filter(self._old.__contains__, move.moved):
+        for old in filter(self.old.__contains__, move.moved):
             if _stem(old) != _stem(move.moved[old]) and _stem(old) in self._types(old):
                 yield _ask(old, 0, f"holds `{_stem(old)}`, which must have the name of its file; `move` renames both")
-            if move.changes_folder(old):
-                if (package := self._package_at(old)) is None:
-                    yield _ask(old, 0, "its new folder is no package below a source root")
-                else:
-                    self._new[old] = package
-        moved = [path for path in self._old if self._new[path] != self._old[path]]
+            if move.changes_folder(old) and self._package_at(old) is None:
+                yield _ask(old, 0, "its new folder is no package below a source root")
+        moved = [path for path in self.old if self.new[path] != self.old[path]]
         targets: dict[str, set[str]] = defaultdict(set)
-        for path, package in self._old.items():
-            targets[package].add(self._new[path])
+        for path, package in self.old.items():
+            targets[package].add(self.new[path])
         emptied = {old: min(new) for old, new in targets.items() if old and old not in new}
         full_names = {
-            f"{self._old[path]}.{name}": f"{self._new[path]}.{name}".lstrip(".")
+            f"{self.old[path]}.{name}": f"{self.new[path]}.{name}".lstrip(".")
             for path in moved
             for name in self._types(path)
-            if self._old[path]
+            if self.old[path]
         }
         for path in moved:
             yield from self._own_clause(path)
         yield from self._spelled(full_names, emptied)
-        for path in self._old if moved else ():
+        for path in self.old if moved else ():
             yield from self._imports(path, moved, emptied)
 
     def _own_clause(self, path: str) -> Iterator[Reference]:
-        document, package = self._move.document(path), self._new[path]
+        document, package = self._move.document(path), self.new[path]
         if (clause := package_clause(document)) and package:
             yield Reference(path, *clause.span(1), package)
         elif clause:
@@ -113,7 +113,7 @@ class _PackageMove:
         if not names:
             return
         either = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        pattern, packages = re.compile(rf"(?<![\w.])(?:{either})(?!\w)".encode()), {*self._old.values()}
+        pattern, packages = re.compile(rf"(?<![\w.])(?:{either})(?!\w)".encode()), {*self.old.values()}
         for path in move.files_with({name.rpartition(".")[2] for name in names}):
             data = move.document(path).data
             for found in pattern.finditer(data):
@@ -146,19 +146,19 @@ class _PackageMove:
         starred = {readable(each[2])[:-2]: each for each in imports if each[2].endswith(b".*") and not each[1]}
         for package in starred.keys() & emptied.keys():
             yield Reference(path, *starred[package].span(2), f"{emptied[package]}.*")
-        was_seen = {self._old[path], *starred}
-        is_seen = {self._new[path], *(emptied.get(package, package) for package in starred)}
-        others = [each for each in self._old if self._old[each] in was_seen or self._new[each] in is_seen]
+        was_seen = {self.old[path], *starred}
+        is_seen = {self.new[path], *(emptied.get(package, package) for package in starred)}
+        others = [each for each in self.old if self.old[each] in was_seen or self.new[each] in is_seen]
         needed = set()
         for other in others if path in moved or starred.keys() & emptied.keys() else set(others).intersection(moved):
-            was, now = self._old[other] in was_seen, self._new[other] in is_seen
+            was, now = self.old[other] in was_seen, self.new[other] in is_seen
             for name in self._types(other) if was != now and other != path else ():
                 if name in named or (offset := self._first_bare_use(path, name)) is None:
                     continue
                 if now:
                     yield _ask(path, offset, f"`{name}` may now mean the class in {move.final(other)}")
-                elif self._new[other]:
-                    needed.add(f"{self._new[other]}.{name}")
+                elif self.new[other]:
+                    needed.add(f"{self.new[other]}.{name}")
                 else:
                     yield _ask(path, offset, f"`{name}` would be in no package, from where it cannot be imported")
         yield from self._added(path, imports, sorted(needed))

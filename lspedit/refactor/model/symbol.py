@@ -11,8 +11,8 @@ from lspedit.documents.search import files_containing
 from lspedit.lsp.answers import read_locations
 from lspedit.refactor.analysis import Analysis, FileOffset, Location
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, is_test
-from lspedit.syntax.names.classes import Class, class_named_at, heir_at
-from lspedit.syntax.names.occurrences import Occurrence, code_rules, find_occurrences
+from lspedit.syntax.names.classes import Class, class_headed_at, class_named_at, heir_at
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules, find_occurrences
 from lspedit.syntax.names.rules import found
 from lspedit.syntax.names.scopes import Reach
 from lspedit.text.document import Document, readable
@@ -87,8 +87,16 @@ class Hierarchy:
         asked = [(place, offset) for place in classes if (text := self.class_at(place)) for offset in text.base_offsets]
         answers = analysis.locations("definition", [(place[0], offset) for place, offset in asked])
         for (place, _), locations in zip(asked, answers, strict=True):
-            found[place] += filter(self.class_at, (location[:2] for location in locations))
+            found[place] += filter(None, map(self._class_for, locations))
         return found
+
+    def _class_for(self, location: Location) -> FileOffset | None:
+        """A server may answer with the whole declaration, or with a constructor."""
+        path, start, _ = location
+        if self.class_at((path, start)):
+            return path, start
+        name = class_headed_at(path, self._analysis.document(path), start) if code_rules(path) else None
+        return None if name is None else (path, name)
 
     def _heirs_by_search(self, classes: list[FileOffset]) -> dict[FileOffset, list[FileOffset]]:
         document, heirs = self._analysis.document, set()
@@ -181,8 +189,18 @@ class Symbol:
             declared = (each for each in inside if each.declares and self._is_declaration_of(each, location))
             is_word = inside and not _LINE_BREAK.search(self.index.document(location.path).data, start, end)
             spelled = (each for each in inside if is_word and (each.end == end or each.start == start))
-            self._named[location] = next(declared, None) or next(spelled, None)
+            self._named[location] = next(declared, None) or next(spelled, None) or self._constructed(location)
         return self._named[location]
+
+    def _constructed(self, location: Location) -> Occurrence | None:
+        """The class that a constructor without a name stands for."""
+        found, kinds = self.index.by_path.get(location.path), self.index.rules.nodes.constructors
+        if not (found and kinds):
+            return None
+        place = location.path, self.index.document(location.path), location.start
+        if not any(each.is_in(kinds) for each in ancestry_at(*place).ancestors[-3:]) or _word_at(place[1], location):
+            return None
+        return next((each for each in found if each.start == class_headed_at(*place)), None)
 
     def _is_declaration_of(self, name: Occurrence, location: Location) -> bool:
         """Some servers answer with the whole declaration, perhaps with the comment above it."""

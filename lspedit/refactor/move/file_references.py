@@ -52,8 +52,6 @@ class MoveRules(Struct, frozen=True, forbid_unknown_fields=True):
     package_is_folder: bool = False
     """Whether the files of a folder share their top-level names."""
     asks_server: bool = False
-    is_checked: bool = False
-    """Whether the server is asked for new errors when a file changes its folder."""
     renames_class: bool = False
     """Whether a file that gets a new name gives it to the class that had its old one."""
     embedded_in: list[str] = []

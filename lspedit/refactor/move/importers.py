@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from posixpath import basename, dirname
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -16,8 +16,8 @@ from lspedit.lsp.uris import uri_of
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import move_back
-from lspedit.refactor.analysis import analysis_for, open_session, settled_change
-from lspedit.refactor.diagnostics_check import DiagnosticsCheck
+from lspedit.refactor.analysis import open_session, settled_change
+from lspedit.refactor.java.package_access import access_doubts
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules, named_references, path_references
 from lspedit.refactor.move.unspelled import conventional_references, loose_references, pattern_references
@@ -62,30 +62,8 @@ def with_importers(
     faults = (fault for support in SUPPORTS.values() for fault in support.move_faults(move.snapshot, certain))
     found += (Reference(path, 0, 0, None, "unresolved", reason) for path, reason in faults)
     if asks_servers:
-        found += _new_errors(edited, move, certain)
+        found += access_doubts(edited, move)
     return settled(call, move, in_place, [*found, *doubts], answer)
-
-
-def _new_errors(call: Call, move: Relocation, change: Change) -> list[Reference]:
-    """Where a folder's files share what is not public, only the server can tell whether they still may."""
-    olds = [old for old in move.moved if move_rules(old).is_checked and move.changes_folder(old)]
-    if not olds:
-        return []
-    family, folders = move_rules(olds[0]).family, {basename(dirname(old)) for old in olds}
-    # Tests share a package from under another source root.
-    near = (path for path in move.before if basename(dirname(path)) in folders)
-    paths = {path for path in (*near, *(file.path for file in change.files)) if move_rules(path).family == family}
-    with analysis_for(call, olds[0]) as (analysis, absence):
-        if absence:
-            reason = f"may use, or be used through, what is not public. {absence.message.rstrip('.')}"
-            parted = (old for old in olds if dirname(old) not in move.moved_folders)
-            return [Reference(old, 0, 0, None, "unresolved", reason) for old in parted]
-        check = DiagnosticsCheck(analysis, paths)
-        check.show(change)
-        problems = check.problems(["override"])
-    move_back(problems, change)
-    starts = ((each, move.document(each.path).line_start(each.line)) for each in problems)
-    return [Reference(each.path, at, at, None, "unresolved", f"a new error: {each.message}") for each, at in starts]
 
 
 def settled(call: Call, move: Relocation, in_place: Change, found: list[Reference], answer: Unresolved) -> Proposal:

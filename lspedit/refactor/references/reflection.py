@@ -76,6 +76,10 @@ class _Finder:
             yield from self._in_own_function()
             return
         sites = [(path, site) for path, site in self._sites() if self._is_live(path, site)]
+        if self._rules.duck_typed:
+            # Nearly every file has such places, and any table may reach them. The nearest few stand for all.
+            sites.sort(key=lambda each: (each[0] != symbol.origin.path, abs(each[1].start - symbol.origin.start)))
+            sites = [each for each in sites if each[1].receiver in self._owners][:3] or sites[:3]
         typed = [(path, site) for path, site in sites if site.receiver]
         symbol.analysis.show({path for path, _ in typed})
         hovers = symbol.analysis.hovers([(path, site.receiver_end - 1) for path, site in typed])
@@ -218,6 +222,8 @@ class _Finder:
                 homes = (f"/{each.path}".removesuffix("/__init__.py").removesuffix(".py") for each in symbol.references)
                 return any(home.endswith("/" + module[1].replace(".", "/")) for home in homes)
             return last in self._owners and found(_MODULE, hover)
+        if self._rules.duck_typed:
+            return last in self._owners or None
         if not site.receiver:
             return True if path in self._near and (rule.is_deep or "method" not in rule.reaches) else None
         if last in self._owners or not self._owners.isdisjoint(re.findall(r"\w+", hover)):

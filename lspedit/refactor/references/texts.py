@@ -191,6 +191,9 @@ class TextClassifier:
     def _in_string(self, each: Occurrence) -> Reason | None:
         ancestry = self._index.ancestry(each)
         data = self._index.document(each.path).data
+        if self._rules.ignores_case and (namespace := re.search(r"(\w+)\\+$", self._index.around(each)[0])):
+            is_own = found(rf"^namespace .*\b{namespace[1]}\b\W*$", self._index.document(self._symbol.origin.path).text)
+            return Reason("its name in a namespace", is_own and not data.startswith(b"\\", each.end))
         start, end = max(ancestry.leaf.start_byte, each.start - 200), min(ancestry.leaf.end_byte, each.end + 200)
         before = readable(data[start : each.start]).rpartition("\n")[2].rpartition("\\n")[2]
         after = readable(data[each.end : end]).partition("\n")[0].partition("\\n")[0]

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from lspedit.documents.search import files_containing
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, open_session
@@ -13,6 +15,7 @@ from lspedit.refactor.references.tracing import find_definitions
 from lspedit.refactor.registry import support_for
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.rules import found
 from lspedit.text.change import Change, placed
 from lspedit.text.document import Edit
 
@@ -24,6 +27,9 @@ def check_rename(
     call: Call, symbol: Symbol, edited: Collection[Occurrence], new_name: str, change: Change
 ) -> tuple[list[Refusal], list[Problem]]:
     """`edited` are the occurrences that the server's own rename changes."""
+    # A class is checked in its old file, since a server may know none that is not on disk.
+    misplaced = symbol.index.rules.errors.of_file_name * symbol.names_its_file
+    change = Change(tuple(replace(file, moved_to=None) for file in change.files))
     collisions, session = _Collisions(symbol, change, new_name), symbol.analysis.session
     if colliding := collisions.by_syntax():
         return [collisions.refusal(colliding)], []
@@ -37,7 +43,8 @@ def check_rename(
         if colliding := collisions.by_server(analysis):
             return [collisions.refusal(colliding)], []
         growth = len(new_name.encode()) - len(symbol.index.name.encode())
-        return [], _lost_imports(analysis, importers.values(), growth) + check.problems([symbol.index.name])
+        problems = [each for each in check.problems([symbol.index.name]) if not found(misplaced, each.message)]
+        return [], _lost_imports(analysis, importers.values(), growth) + problems
 
     if session and session.speculates:
         return on_server(symbol.analysis)
@@ -84,20 +91,16 @@ class _Collisions:
 
     def __init__(self, symbol: Symbol, change: Change, new_name: str) -> None:
         self._symbol = symbol
-        before, changed = symbol.index, [file.final_path for file in change.files]
+        before, changed = symbol.index, [file.path for file in change.files]
         is_local, snapshot = symbol.reach == "local", before.snapshot
-        nearby = (
-            [file.path for file in change.files]
-            if is_local
-            else files_containing(snapshot, new_name.encode(), before.is_same_language)
-        )
+        nearby = changed if is_local else files_containing(snapshot, new_name.encode(), before.is_same_language)
         holding = NameIndex(snapshot, before.rules, new_name, nearby)
         self._members = symbol.hierarchy.members_named(new_name) if symbol.reach == "member" else []
         # A library's member of the new name may take a call over, where the server is what binds it.
         may_be_taken = symbol.kind == "method" and not before.rules.complete_scopes
         paths = holding.by_path.keys() | changed if holding.code or may_be_taken else ()
         self._index = NameIndex(snapshot.after(change), before.rules, new_name, paths)
-        written = {place for file in change.files for place in _written(file.final_path, file.edits, new_name.encode())}
+        written = {place for file in change.files for place in _written(file.path, file.edits, new_name.encode())}
         self._renamed = {each for each in self._index.code if (each.path, each.start) in written}
         self._existing = [each for each in self._index.code if each not in self._renamed]
 

@@ -20,7 +20,6 @@ from lspedit.documents.withheld import withheld
 from lspedit.lsp.session import Declined, Session
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
-from lspedit.pipeline.reports import move_back
 from lspedit.refactor.analysis import Analysis, analysis_for, checked_change
 from lspedit.refactor.model.name_index import NameIndex, in_text_order, place_list
 from lspedit.refactor.model.relocation import all_files
@@ -72,7 +71,13 @@ def propose_rename(call: Call, arguments: Rename) -> Proposal:
         edited = edits_by_occurrence(index, change, new_name)
         if not analysis.offers("rename"):
             edited = dict.fromkeys(reported_references(index, analysis, origins), new_name.encode())
-        renamer = _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name)
+        tracer = Tracer(index, analysis, origins, edited)
+        if not analysis.offers("rename") and (family := [*{*tracer.symbol.declarations()}.difference(origins)]):
+            # Documentation links to any member of the family, and only that one's references show it.
+            tracer.symbol.references.update(
+                each for each in reported_references(index, analysis, family) if each.role == "comment"
+            )
+        renamer = _Renamer(call, tracer, edited, new_name)
         return renamer.proposal(arguments.unresolved, absence, objections, arguments.allow)
 
 
@@ -190,7 +195,6 @@ class _Renamer:
         if absence and not change.files:
             raise self._question(left).refusal(f"{absence.message} Or rename by text.", mentions=mentions)
         refusals, found = check_rename(self._call, symbol, self._edited, self._new_name, change)
-        move_back(found if answer is None else [], Change(tuple(file for file in change.files if file.moved_to)))
         refusals, problems = refusals or list(objections), [each for each in found if each.path not in self._skipped]
         unjudged_code = [path for path in self._unjudged if self._index.is_same_language(path)]
         if answer is None and (left or problems or unjudged_code):

@@ -55,3 +55,22 @@ def heir_at(path: str, document: Document, offset: int) -> int | None:
     names = (each.node.child_by_field_name("name") for each in ancestry_at(path, document, offset).ancestors)
     classes = ((name.start_byte, class_named_at(path, document, name.start_byte)) for name in names if name)
     return next((start for start, text in classes if text and offset in text.base_offsets), None)
+
+
+def class_headed_at(path: str, document: Document, offset: int) -> int | None:
+    """The offset of the name of the class whose head, or one of whose constructors' heads, holds an offset."""
+    ancestry, is_in_constructor = ancestry_at(path, document, offset), False
+    if ancestry.leaf.is_extra and (below := ancestry.leaf.next_sibling):
+        return class_headed_at(path, document, below.start_byte)
+    for node, slot in reversed(ancestry.ancestors):
+        name = node.child_by_field_name("name")
+        if (
+            name
+            and (is_in_constructor or not slot.endswith(".body"))
+            and class_named_at(path, document, name.start_byte)
+        ):
+            return name.start_byte
+        if slot.endswith(".body"):
+            return None
+        is_in_constructor |= node.type in ancestry.rules.nodes.constructors
+    return None

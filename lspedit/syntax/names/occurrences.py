@@ -120,7 +120,8 @@ def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
         return _role_in_path(ancestry) or role or "name"
     if not ancestry.rules.roles and (block := block_named_at(ancestry.parsed, ancestry.offset)):
         return "definition" if block.name_start == ancestry.offset else "name"
-    return role or ("member" if document.data.endswith((b".", b"->"), 0, ancestry.offset) else "name")
+    before = document.data[max(ancestry.offset - 2, 0) : ancestry.offset]
+    return role or ("member" if before.endswith((b".", b"->")) and before != b".." else "name")
 
 
 def _is_aliased_to_itself(ancestry: Ancestry) -> bool:

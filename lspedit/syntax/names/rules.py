@@ -67,7 +67,7 @@ class Nodes(_Table, frozen=True):
     classes: list[str] = []
     """Declarations that are classes, though their node is not called so."""
     constructors: list[str] = []
-    """Those that have the name of their class."""
+    """Declarations that are called by the name of their class."""
     variables: list[str] = []
     """Names that never mean a function."""
 
@@ -179,6 +179,8 @@ class Errors(_Table, frozen=True):
     of_argument: str = "^"
     of_missing_name: str = ""
     """Those that an import may mend."""
+    of_file_name: str = ""
+    """The message, not the code, for a class that is in a file of another name."""
 
 
 class Signatures(_Table, frozen=True):
