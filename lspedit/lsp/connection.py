@@ -82,7 +82,7 @@ class Connection(ServerPeer):
         self.offers_diagnostics = False
         self.published: dict[str | None, Published] = {}
         """By absolute path. An entry goes when its document changes."""
-        self.last_published: dict[str | None, list[dict[str, Any]]] = {}
+        self.last_published: dict[str | None, Published] = {}
         self.initialized_at = math.inf
         self.asked_edits: list[dict[str, Any]] | None = None
         """Collects `workspace/applyEdit` while a command runs. At other times none is accepted."""
@@ -165,7 +165,7 @@ class Connection(ServerPeer):
         if method == "textDocument/publishDiagnostics":
             found = Published(params.get("version"), params["diagnostics"] or [], self._heard)
             path = path_of(params["uri"])
-            self.published[path], self.last_published[path] = found, found.diagnostics
+            self.published[path] = self.last_published[path] = found
         elif method == "client/registerCapability":
             self.offers_diagnostics |= any(
                 each["method"] == "textDocument/diagnostic" for each in params["registrations"]

@@ -39,8 +39,8 @@ def launchable(spec: ServerSpec) -> tuple[ServerSpec, str]:
             return {key: filled(each) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(filled, value))
-        if value == "{java_sources}":
-            return sources
+        if value in ("{java_sources}", "{settings}"):
+            return sources if value == "{java_sources}" else filled(spec.settings)
         is_text = isinstance(value, str)
         return value.replace("{data}", data).replace("{root_uri}", uri_of(spec.root)) if is_text else value
 

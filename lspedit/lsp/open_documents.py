@@ -26,6 +26,7 @@ class _Open(Struct):
     document: Document
     version: int
     opened_at: int
+    changed_at: int
     is_disk_text: bool = False
 
 
@@ -88,7 +89,13 @@ class OpenDocuments:
 
     def last_published(self, path: str) -> list[Json]:
         """For a server that has just checked the document, and publishes only what differs from the last time."""
-        return self._connection.last_published.get(self._absolute(path), [])
+        last = self._connection.last_published.get(self._absolute(path))
+        return last.diagnostics if last else []
+
+    def published_earlier(self, path: str) -> Published | None:
+        """For its current text, though before a `recheck`, to which a server may see no reason to reply."""
+        last = self._connection.last_published.get(self._absolute(path))
+        return last if last and (last.version or 0) >= self._open[path].changed_at else None
 
     def is_parsed(self) -> bool:
         return all(map(self.published, self._open))
@@ -115,6 +122,7 @@ class OpenDocuments:
         for path in paths:
             if (held := self._open[path]).version < self._last_edit:
                 self._send_change(path, held.document, held.opened_at)
+                self._open[path].changed_at, self._open[path].is_disk_text = held.changed_at, held.is_disk_text
 
     def _absolute(self, path: str) -> str:
         return os.path.join(self._root, path)
@@ -159,7 +167,7 @@ class OpenDocuments:
     def _record(self, path: str, document: Document, opened_at: int | None = None) -> int:
         self._connection.published.pop(self._absolute(path), None)
         version = next(self._versions)
-        self._open[path] = _Open(document, version, opened_at or version)
+        self._open[path] = _Open(document, version, opened_at or version, version)
         return version
 
     def _send_open(self, path: str, document: Document) -> None:

@@ -294,7 +294,8 @@ class _LocalSession(Session):
             self._responses([("textDocument/documentSymbol", {"textDocument": {"uri": uri}}) for uri in uris])
             self._documents.recheck(paths)
         connection.wait(has_all, "is still checking files", self.deadline)
-        return {path: last.diagnostics for path in paths if (last := self._documents.published(path))}
+        found = {path: self._documents.published(path) or self._documents.published_earlier(path) for path in paths}
+        return {path: last.diagnostics for path, last in found.items() if last}
 
     def _of_tsserver(self, paths: Sequence[str]) -> Diagnostics:
         """typescript-language-server pushes in parts and without versions, but passes requests on to tsserver."""

@@ -128,7 +128,7 @@ def test_without_a_server_every_occurrence_is_unresolved(project):
     assert (places(refusal.unresolved), places(refusal.mentions)) == ({"a.lua:1", "a.lua:3"}, {"a.lua:2"})
     project.refused("no_server", "rename", **rename, unresolved="leave")
 
-    project["b.lua"] = "local function ping() end\n"
+    project["b.lua"] = "function ping() end\n"
     assert "b.lua:1" in project.refused("no_server", "rename", **rename, unresolved="rename").message
     project.workspace.rename(**rename, unresolved=["a.lua:1", "a.lua:3"])
     assert project["a.lua"] == "function pong() end\n-- ping it\npong()\n"

@@ -17,6 +17,7 @@ def parsed(path, text):
 
 
 def test_an_editor_gets_symbols_folds_selections_and_actions(stage, project):
+    project.configure("languages.lua.servers = []")
     project["a.lua"] = LUA
     editor = stage.editor()
     editor.open("a.lua", language="lua")

@@ -168,9 +168,9 @@ class _Finder:
     def _applies(self, rule: Reflection) -> bool:
         origin, exported = self._symbol.origin, self._rules.conventions.exported
         is_hidden = exported and not re.match(exported, self._index.name)
-        return not (is_hidden or found(rule.unless, " ".join(self._index.around(origin)))) and found(
-            rule.owner, self._head
-        )
+        return not (
+            is_hidden or found(rule.unless, f"\0{self._index.name}".join(self._index.around(origin)))
+        ) and found(rule.owner, self._head)
 
     @cached_property
     def _head(self) -> str:

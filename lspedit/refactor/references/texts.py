@@ -19,7 +19,7 @@ _PROSE_FILE = re.compile(
 )
 # What a build has made of the documentation, or recorded of a package.
 _BUILT_FOR_PEOPLE = re.compile(
-    r"(^|/)(docs?/(?!.*(templates|overrides)/).*(\.html|searchindex\.js)|PKG-INFO|METADATA)$"
+    r"(^|/)(docs?/(?!.*(templates|overrides)/).*(\.html|searchindex\.js)|src/(site|changes)/.*|PKG-INFO|METADATA)$"
 )
 _LABELS = re.compile(r"\b(ids?|reason)=[\[(]?[^=]*$")
 _MAY_BE_DATA = (".txt", ".csv", ".tsv")

@@ -116,6 +116,8 @@ def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
         return None
     if role == "variable" and _is_aliased_to_itself(ancestry):
         return "import"
+    if leaf.type in ancestry.rules.nodes.bare_words:
+        return role or "string"
     if ancestry.rules.complete_scopes:
         return _role_in_path(ancestry) or role or "name"
     if not ancestry.rules.roles and (block := block_named_at(ancestry.parsed, ancestry.offset)):

@@ -70,6 +70,8 @@ class Nodes(_Table, frozen=True):
     """Declarations that are called by the name of their class."""
     variables: list[str] = []
     """Names that never mean a function."""
+    bare_words: list[str] = []
+    """Words that are strings wherever they have no other role."""
 
 
 class Strings(_Table, frozen=True):
@@ -163,7 +165,7 @@ class Reflection(_Table, frozen=True):
     owner: str = "^"
     """What the head of the member's class must show, with its decorators and bases."""
     unless: str = ""
-    """What, on the member's line, fixes the name that this uses, or keeps the member out of it."""
+    """What, on the member's line, fixes the name that this uses, or keeps it out. `\\0` is before the name."""
     lists_names: bool = False
     """Whether it goes through all names, so that a test of their prefix may follow."""
     is_stored: bool = False
