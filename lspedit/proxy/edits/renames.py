@@ -101,8 +101,10 @@ class Renames:
                 return _Whole(edit)
             # The new steps carry none of its annotations, so the editor will not ask what the server wants confirmed.
             self._review.consent(read_confirmations(edit), request.progress)
-            # Only an edit that moves no file is ever completed.
-            return preview or _Whole(with_steps(edit, self._review.steps_for(call.root.path, change or Change())))
+            whole = preview or _Whole(with_steps(edit, self._review.steps_for(call.root.path, change or Change())))
+            # Of the edits that move a file, only one that takes a class's own along is ever completed.
+            moves = [step for step in steps_of(edit) if step.get("kind") == "rename"]
+            return whole._replace(edit=with_steps(whole.edit or {}, [*steps_of(whole.edit), *moves]))
 
     def _text_of(self, call: Call, path: str) -> Document:
         """Empty where lspedit does not read the file, which the review then asks about."""
