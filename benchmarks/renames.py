@@ -1,6 +1,6 @@
 """Renames random symbols and moves random files of published projects, and lets their tests judge.
 
-    python benchmarks/renames.py [--tuning | --more-languages] [--seed N] [--count N] [--kind KIND] [--verbose] [PROJECT ...]
+    python benchmarks/renames.py [--tuning | --more-languages] [--seed N] [--count N] [--kind KIND] [PROJECT ...]
     python benchmarks/renames.py --django
 
 Exits with 1 if a trial that asked nothing broke a project.

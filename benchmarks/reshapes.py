@@ -1,6 +1,6 @@
 """Moves random definitions and changes random signatures in published projects, and lets their tests judge.
 
-    python benchmarks/reshapes.py [--tuning | --more-languages] [--seed N] [--count N] [--kind KIND] [--no-rope] [PROJECT ...]
+    python benchmarks/reshapes.py [--tuning | --more-languages] [--seed N] [--count N] [--no-rope] [PROJECT ...]
 
 rope gets the same trials in the Python projects. Exits with 1 if a trial that lspedit asked nothing about broke one.
 """

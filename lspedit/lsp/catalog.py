@@ -97,7 +97,7 @@ class _Untrusted(Server, frozen=True):
 class _Known(Server, frozen=True):
     """An entry of `servers.toml`."""
 
-    arguments: list[str] = []
+    arguments: tuple[str, ...] = ()
     """Added to the user's own command too, unless that has the first of them."""
     install: str = ""
     bundled: bool = False
@@ -228,7 +228,7 @@ def _spec(
         options |= {trait: value for trait in _ADJUSTABLE if (value := getattr(layer, trait)) is not None}
     return ServerSpec(
         name,
-        command if set(known.arguments[:1]) & set(command) else command + known.arguments,
+        command if set(known.arguments[:1]) & set(command) else [*command, *known.arguments],
         cwd,
         barred_by=None if configuration.trusted else (programs.root, known.untrusted.barred_by),
         released=configuration.release,

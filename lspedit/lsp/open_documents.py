@@ -119,8 +119,11 @@ class OpenDocuments:
         """
         if not self._was_ready:
             self._was_ready, self._last_edit = True, next(self._versions)
+        self.resend([path for path in paths if self._open[path].version < self._last_edit])
+
+    def resend(self, paths: Iterable[str]) -> None:
         for path in paths:
-            if (held := self._open[path]).version < self._last_edit:
+            if held := self._open.get(path):
                 self._send_change(path, held.document, held.opened_at)
                 self._open[path].changed_at, self._open[path].is_disk_text = held.changed_at, held.is_disk_text
 

@@ -140,6 +140,7 @@ class _LocalSession(Session):
         self.deadline = deadline
         self._backend = backend
         self._has_restarted = False
+        self._error_counts: dict[str, int] = {}
 
     def show(self, documents: Mapping[str, Document | None]) -> None:
         self.shown |= documents
@@ -153,10 +154,20 @@ class _LocalSession(Session):
         return [result for result, _ in responses]
 
     def diagnostics(self, paths: Iterable[str]) -> Diagnostics:
-        if self._backend.spec.diagnostics == "push":
+        paths, route = list(paths), self._backend.spec.diagnostics
+        if route == "push":
             # Such a server pauses before it publishes, and would for each chunk.
-            return dict(self.step(partial(self._diagnosed, list(paths))))
-        return dict(self._in_chunks(list(paths), self._diagnosed))
+            return dict(self.step(partial(self._diagnosed, paths)))
+        found = dict(self._in_chunks(paths, self._diagnosed))
+        counts = (
+            {path: sum(each.get("severity") == 1 for each in found[path]) for path in found} if route == "jdtls" else {}
+        )
+        if any(count > self._error_counts.get(path, count) for path, count in counts.items()):
+            # It may lose the classes of a file that changes while it checks that, until the file changes again.
+            self.step(lambda: self._documents.resend(self.shown))
+            found = dict(self._in_chunks(paths, self._diagnosed))
+        self._error_counts |= counts
+        return found
 
     def edits_of_command(self, command: Mapping[str, Any]) -> list[dict[str, Any]]:
         def run() -> list[dict[str, Any]]:

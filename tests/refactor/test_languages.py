@@ -3,7 +3,7 @@
 --- file PATH           a file of the project. The one named main.* or Main.* is a program, whose output must stay
 === title               starts a case
 --- rename JSON         the call; also move, signature and callers
---- gives               it is applied. Each line that is new follows, after its file's name; and each move, as OLD -> NEW
+--- gives               it is applied. Each new line follows, after its file's name; and each move, as OLD -> NEW
 --- asks                it is `incomplete`; each row follows, as its place and a part of its reason
 --- refused CODE        a part of the message follows
 --- lists               each caller follows, as its place and its verdict

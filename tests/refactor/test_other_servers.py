@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 
 import pytest
-from proxy.stage import SECONDS
+from proxy.stage import CAPABILITIES, SECONDS
 from support.renames import check_rename, lay_out, places
 from support.tools import require
+
+from lspedit.lsp.catalog import merged
 
 LUA = {"a.lua": "function PING() end\n", "b.lua": "PING()\n"}
 JAVA = {
@@ -112,22 +114,27 @@ def test_jdtls_imports_a_trusted_build_and_writes_no_file_into_it(project):
 
 def test_an_editors_rename_of_a_java_class_is_checked_and_takes_the_file_along(project, stage):
     require("jdtls")
-    eclipse = "<projectDescription><name>e</name><natures><nature>org.eclipse.jdt.core.javanature</nature></natures></projectDescription>"
+    natures = "<natures><nature>org.eclipse.jdt.core.javanature</nature></natures>"
+    eclipse = f"<projectDescription><name>e</name>{natures}</projectDescription>"
     lay_out(project, JAVA | {"pom.xml": POM, ".project": eclipse, "beans.xml": '<bean class="p.Cart"/>\n'})
     laid_out, path = set(project.root.rglob("*")), next(iter(JAVA))
-    editor = stage.editor()
-    editor.answers["window/showMessageRequest"] = lambda _: {"title": "Rename those too"}
+    edits = {"documentChanges": True, "resourceOperations": ["create", "rename", "delete"]}
+    editor = stage.editor(capabilities=merged(CAPABILITIES, {"workspace": {"workspaceEdit": edits}}))
+    servers, running = project.root.parent / "state" / "servers", []
+
+    def answer(_):
+        projects = ".metadata/*/*.resources/.projects/*"
+        running.extend({each.name.partition("_")[0] for each in data.glob(projects)} for data in servers.iterdir())
+        return {"title": "Rename those too"}
+
+    editor.answers["window/showMessageRequest"] = answer
     editor.open(path, language="java")
     reply = editor.start("textDocument/rename", editor.at(path, 2, 14, newName="Basket")).result(4 * SECONDS)
     steps = reply["result"]["documentChanges"]
     assert {step["textDocument"]["uri"] for step in steps if "edits" in step} == set(
         map(editor.uri, [*JAVA, "beans.xml"])
     )
-    assert [step["newUri"] for step in steps if "kind" in step] == [editor.uri("src/main/java/p/Basket.java")]
+    assert steps[-1]["newUri"] == editor.uri("src/main/java/p/Basket.java")
     assert set(project.root.rglob("*")) == laid_out
     # The editor's server and the one that checks have a folder each, and neither has imported a build.
-    folders = list((project.root.parent / "state" / "servers").iterdir())
-    assert len(folders) == 2
-    assert {
-        each.name.partition("_")[0] for data in folders for each in data.glob(".metadata/*/*.resources/.projects/*")
-    } == {"my project", "jdt.ls-java-project"}
+    assert running == [{"my project", "jdt.ls-java-project"}] * 2

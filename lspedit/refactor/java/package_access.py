@@ -55,7 +55,7 @@ def _modifiers(definition: Node) -> set[str]:
 
 
 def _suspects(move: Relocation, path: str, parted: list[str]) -> Iterator[tuple[Occurrence, str, int | None]]:
-    """Each occurrence that has the name of a restricted declaration, with that one's place. None if it needs no proof."""
+    """Each occurrence that has the name of a restricted declaration, with that one's place if it needs proof."""
     parsed = parse(path, move.document(path)) if parted else None
     for block in walk(parsed) if parsed else ():
         modifiers = _modifiers(block.definition)

@@ -20,6 +20,7 @@ _BUILD_RECORDS = (".dist-info", ".egg-info")
 _DIRECTIVE = re.compile(
     rb"[ \t]*(//[a-z]+:\w|//[#@] |///? *<|(// *)?#(include|cgo|!)|(#|//|--) *[\w-]+:? [\w-]+ ?=|\.\. [\w-]+:: |--8<--)"
 )
+_MAVEN_SITE = re.compile(r"(^|/)src/(site|changes)/")
 _WORD = re.compile(rb"\w+")
 # Past this many words, one pass over every file is quicker than a search for each.
 _WORDS_SEARCHED = 40
@@ -106,7 +107,7 @@ class Relocation:
     def is_prose(self, path: str, offset: int) -> bool:
         """Whether an offset lies in documentation, a comment or a build's record, where nothing breaks."""
         folder, name = posixpath.split(path)
-        if folder.endswith(_BUILD_RECORDS):
+        if folder.endswith(_BUILD_RECORDS) or _MAVEN_SITE.search(path):
             return True
         if self.is_directive(path, offset):
             return False

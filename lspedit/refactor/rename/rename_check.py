@@ -28,7 +28,7 @@ def check_rename(
 ) -> tuple[list[Refusal], list[Problem]]:
     """`edited` are the occurrences that the server's own rename changes."""
     # A class is checked in its old file, since a server may know none that is not on disk.
-    misplaced = symbol.index.rules.errors.of_file_name * symbol.names_its_file
+    misplaced = symbol.index.rules.errors.of_file_name * any(file.moved_to for file in change.files)
     change = Change(tuple(replace(file, moved_to=None) for file in change.files))
     collisions, session = _Collisions(symbol, change, new_name), symbol.analysis.session
     if colliding := collisions.by_syntax():

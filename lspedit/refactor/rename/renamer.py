@@ -91,8 +91,10 @@ def complete_rename(
     restat(call.snapshot)
     change = checked_change(call, session, server_edit)
     target = target_at(path, call.document(path), offset)
-    change = _in_place(change, target, new_name) if target else change
-    if target is None or target.occurrence.role == "module" or _has_file_operations(change):
+    # Where the backend has left a class's file alone, the editor may be unable to move one.
+    takes_file = _has_file_operations(change)
+    in_place = _in_place(change, target, new_name) if target else change
+    if target is None or target.occurrence.role == "module" or _has_file_operations(in_place):
         return Proposal(change, searched=True)
     _check_name(target, new_name)
     index, analysis = _with_edited_files(target.name_index(call.snapshot), change), Analysis(call.snapshot, session)
@@ -100,7 +102,7 @@ def complete_rename(
     is_alias = support_class(target.rules).trusts_server_rename and edited and not any(each.declares for each in edited)
     origins = in_text_order(edited)[:1] if is_alias else origins_of(index, analysis, target.occurrence)
     origins = [_class_for(index, each) for each in origins]
-    return _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name).proposal(answer)
+    return _Renamer(call, Tracer(index, analysis, origins, edited), edited, new_name, takes_file).proposal(answer)
 
 
 def _class_for(index: NameIndex, declaration: Occurrence) -> Occurrence:
@@ -148,8 +150,9 @@ def _has_file_operations(change: Change) -> bool:
 class _Renamer:
     """Turns a traced symbol into a proposal that accounts for every other occurrence of its name."""
 
-    def __init__(self, call: Call, tracer: Tracer, edited: ServerEdits, new_name: str) -> None:
+    def __init__(self, call: Call, tracer: Tracer, edited: ServerEdits, new_name: str, takes_file: bool = True) -> None:
         self._call = call
+        self._takes_file = takes_file and tracer.symbol.names_its_file
         self._tracer = tracer
         self._symbol = tracer.symbol
         self._index = tracer.symbol.index
@@ -308,7 +311,7 @@ class _Renamer:
             if each.path not in self._skipped:
                 edits[each.path][each.start] = Edit(each.start, each.end, self._text_for(each, reaches_declaration))
         origin, document = self._symbol.origin, self._index.document
-        moves = {origin.path: _file_for(origin.path, self._new_name)} if self._symbol.names_its_file else {}
+        moves = {origin.path: _file_for(origin.path, self._new_name)} if self._takes_file else {}
         if taken := set(moves.values()).intersection(all_files(self._call.snapshot) if moves else ()):
             raise Refusal("exists", f"The class takes its file along, and {min(taken)} exists. Choose another name.")
         files = (
