@@ -9,6 +9,7 @@ from msgspec import Struct
 from lspedit.limits import MEGABYTE
 from lspedit.lsp.codes import FILE_CHANGED, FILE_CREATED, FILE_DELETED
 from lspedit.lsp.connection import Connection, Published
+from lspedit.lsp.frames import Json
 from lspedit.lsp.listing import Listing, as_on_disk
 from lspedit.lsp.uris import uri_of
 from lspedit.settings.secrets import holds_secrets
@@ -26,6 +27,7 @@ class _Open(Struct):
     document: Document
     version: int
     opened_at: int
+    changed_at: int
     is_disk_text: bool = False
 
 
@@ -39,6 +41,7 @@ class OpenDocuments:
         self._versions = itertools.count(1)
         self._recent: set[str] = set()
         """Held since `refresh` last ran."""
+        self._was_ready = False
         self._last_edit = 0
         """The version at which the project, as the server sees it, last changed."""
 
@@ -74,7 +77,7 @@ class OpenDocuments:
 
     def show(self, documents: Mapping[str, Document | None]) -> None:
         for path, document in documents.items():
-            if document is None and not os.path.exists(self._absolute(path)):
+            if (document is None or self._connection.spec.needs_files) and not os.path.exists(self._absolute(path)):
                 self._close(path)
             elif path in self._open or self._is_served(path):
                 # LSP cannot hide a file that the disk still has. An empty one defines nothing either.
@@ -84,6 +87,16 @@ class OpenDocuments:
         """What the server has published for a document's current text."""
         found = self._connection.published.get(self._absolute(path))
         return found if found and found.version in (None, self._open[path].version) else None
+
+    def last_published(self, path: str) -> list[Json]:
+        """For a server that has just checked the document, and publishes only what differs from the last time."""
+        last = self._connection.last_published.get(self._absolute(path))
+        return last.diagnostics if last else []
+
+    def published_earlier(self, path: str) -> Published | None:
+        """For its current text, though before a `recheck`, to which a server may see no reason to reply."""
+        last = self._connection.last_published.get(self._absolute(path))
+        return last if last and (last.version or 0) >= self._open[path].changed_at else None
 
     def is_parsed(self) -> bool:
         return all(map(self.published, self._open))
@@ -99,6 +112,21 @@ class OpenDocuments:
             if (held := self._open[path]).opened_at < self._last_edit:
                 self._send_close(path)
                 self._send_open(path, held.document)
+
+    def recheck(self, paths: Iterable[str]) -> None:
+        """Have a server that is ready publish anew for those documents that it may have checked on an older project.
+
+        They stay open, since between a close and an open it would check the others against the disk.
+        """
+        if not self._was_ready:
+            self._was_ready, self._last_edit = True, next(self._versions)
+        self.resend([path for path in paths if self._open[path].version < self._last_edit])
+
+    def resend(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if held := self._open.get(path):
+                self._send_change(path, held.document, held.opened_at)
+                self._open[path].changed_at, self._open[path].is_disk_text = held.changed_at, held.is_disk_text
 
     def _absolute(self, path: str) -> str:
         return absolute_in(self._root, path)
@@ -132,15 +160,18 @@ class OpenDocuments:
         elif held.document == document:
             self._open[path] = held
         else:
-            self._last_edit = self._record(path, document, held.opened_at)
-            identifier = {"uri": self.uri(path), "version": self._last_edit}
-            changes = [{"text": document.text}]
-            self._connection.notify("textDocument/didChange", {"textDocument": identifier, "contentChanges": changes})
+            self._last_edit = self._send_change(path, document, held.opened_at)
+
+    def _send_change(self, path: str, document: Document, opened_at: int) -> int:
+        version = self._record(path, document, opened_at)
+        identifier, changes = {"uri": self.uri(path), "version": version}, [{"text": document.text}]
+        self._connection.notify("textDocument/didChange", {"textDocument": identifier, "contentChanges": changes})
+        return version
 
     def _record(self, path: str, document: Document, opened_at: int | None = None) -> int:
         self._connection.published.pop(self._absolute(path), None)
         version = next(self._versions)
-        self._open[path] = _Open(document, version, opened_at or version)
+        self._open[path] = _Open(document, version, opened_at or version, version)
         return version
 
     def _send_open(self, path: str, document: Document) -> None:
@@ -162,7 +193,7 @@ class OpenDocuments:
         if path not in self._open:
             return
         gone = not os.path.exists(self._absolute(path))
-        if gone:
+        if gone and not self._connection.spec.needs_files:
             self._hold(path, EMPTY)
         self._send_close(path)
         if gone:

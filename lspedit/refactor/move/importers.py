@@ -1,6 +1,7 @@
 """A move takes its importers along, or lists what may still refer to the old place."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from posixpath import basename
 
@@ -16,6 +17,7 @@ from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
 from lspedit.pipeline.reports import move_back
 from lspedit.refactor.analysis import open_session, settled_change
+from lspedit.refactor.java.package_access import access_doubts
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.move.file_references import move_rules, named_references, path_references
 from lspedit.refactor.move.unspelled import conventional_references, loose_references, pattern_references
@@ -36,7 +38,9 @@ _WORDING = Wording(
 _Row = tuple[Place, list[Reference]]
 
 
-def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers: bool = True) -> Proposal:
+def with_importers(
+    call: Call, change: Change, answer: Unresolved, asks_servers: bool = True, doubts: Sequence[Reference] = ()
+) -> Proposal:
     """`change` with the edits that its moves call for in other files, and in the moved ones."""
     restat(call.snapshot)
     in_place = Change(tuple(replace(file, moved_to=None) for file in change.files))
@@ -57,7 +61,9 @@ def with_importers(call: Call, change: Change, answer: Unresolved, asks_servers:
     certain = _as_change(move, [each for each in found if each.certainty == "certain"])
     faults = (fault for support in SUPPORTS.values() for fault in support.move_faults(move.snapshot, certain))
     found += (Reference(path, 0, 0, None, "unresolved", reason) for path, reason in faults)
-    return settled(call, move, in_place, found, answer)
+    if asks_servers:
+        found += access_doubts(edited, move)
+    return settled(call, move, in_place, [*found, *doubts], answer)
 
 
 def settled(call: Call, move: Relocation, in_place: Change, found: list[Reference], answer: Unresolved) -> Proposal:

@@ -3,15 +3,19 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from lspedit.documents.search import files_containing
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, open_session
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex, place_list
 from lspedit.refactor.model.symbol import Symbol
+from lspedit.refactor.references.tracing import find_definitions
 from lspedit.refactor.registry import support_for
 from lspedit.results import Problem, Refusal
 from lspedit.syntax.names.occurrences import Occurrence
+from lspedit.syntax.names.rules import found
 from lspedit.text.change import Change, placed
 from lspedit.text.document import Edit
 
@@ -23,6 +27,9 @@ def check_rename(
     call: Call, symbol: Symbol, edited: Collection[Occurrence], new_name: str, change: Change
 ) -> tuple[list[Refusal], list[Problem]]:
     """`edited` are the occurrences that the server's own rename changes."""
+    # A class is checked in its old file, since a server may know none that is not on disk.
+    misplaced = symbol.index.rules.errors.of_file_name * any(file.moved_to for file in change.files)
+    change = Change(tuple(replace(file, moved_to=None) for file in change.files))
     collisions, session = _Collisions(symbol, change, new_name), symbol.analysis.session
     if colliding := collisions.by_syntax():
         return [collisions.refusal(colliding)], []
@@ -36,7 +43,8 @@ def check_rename(
         if colliding := collisions.by_server(analysis):
             return [collisions.refusal(colliding)], []
         growth = len(new_name.encode()) - len(symbol.index.name.encode())
-        return [], _lost_imports(analysis, importers.values(), growth) + check.problems([symbol.index.name])
+        problems = [each for each in check.problems([symbol.index.name]) if not found(misplaced, each.message)]
+        return [], _lost_imports(analysis, importers.values(), growth) + problems
 
     if session and session.speculates:
         return on_server(symbol.analysis)
@@ -106,10 +114,11 @@ class _Collisions:
         if not asked:
             return []
         analysis.show({each.path for each in asked})
-        named_by = Symbol(self._index, analysis, asked[0]).named_by
-        colliding = []
-        for each, locations in analysis.locate("definition", asked).items():
-            named = [one for one in map(named_by, locations) if one and one.role != "shorthand"]
+        after, colliding = Symbol(self._index, analysis, asked[0]), []
+        if self._index.rules.duck_typed:
+            find_definitions(after, asked)
+        for each, locations in (after.definitions or analysis.locate("definition", asked)).items():
+            named = [one for one in map(after.named_by, locations) if one and one.role != "shorthand"]
             if crossed := [one for one in named if (one in self._renamed) != (each in self._renamed)]:
                 colliding.append(crossed[0] if each in self._renamed else each)
             elif (
