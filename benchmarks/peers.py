@@ -1,6 +1,7 @@
 """Installs and starts each tool that is compared. The peers are only run: nothing is taken from their code."""
 
 import compileall
+import contextlib
 import json
 import re
 import subprocess
@@ -31,6 +32,20 @@ def install():
 
 def lspedit(root, *options):
     return McpServer([LSPEDIT, "--root", root, "mcp", *options], root)
+
+
+@contextlib.contextmanager
+def lspedit_with_service(root):
+    with McpServer([LSPEDIT, "--root", root, "mcp"], root, LSPEDIT_NO_DAEMON="0") as server:
+        yield server
+    subprocess.run([LSPEDIT, "--root", root, "stop"], capture_output=True)
+
+
+def ripgrep():
+    folder = CACHE / "ripgrep"
+    if not (folder / "bin/rg").exists():
+        subprocess.run(["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", "ripgrep"], check=True)
+    return folder / "bin/rg"
 
 
 def file_server(root):

@@ -22,6 +22,12 @@ class Rope:
         sources = ["src"] if (folder / "src").is_dir() else []
         self._project = Project(str(folder), ropefolder=None, source_folders=sources, ignore_syntax_errors=True)
 
+    def do(self, kind, path, name, detail):
+        """With the look at the disk that rope needs if another program may have changed it."""
+        self._project.validate()
+        with warnings.catch_warnings(action="ignore"):
+            self._project.do(self._changes(kind, path, name, detail))
+
     @contextlib.contextmanager
     def changed(self, kind, path, name, detail):
         """Makes one change for the length of the block, and says whether rope made any."""

@@ -1,6 +1,7 @@
 """Times each operation through each door, and on inputs of two sizes, ten times apart.
 
 python benchmarks/scale.py [doors] [file] [line] [change] [repository] [history] [language]
+                           [batch] [published] [uses] [ignored]
 """
 
 import json
@@ -84,14 +85,21 @@ def quote(old, new):
     return {"op": "replace_text", "old": old, "new": new}
 
 
-def every_operation(session, path, function, body, language, pattern):
+def every_operation(session, path, function, body, language, pattern, parameters):
     for number in range(ROUNDS):
         session.call("read a function", "read", paths=[f"{path}#{function}"])
         change = session.write(
             "replace a function", [path], {"op": "replace_block", "at": f"#{function}", "content": body}
         )
+        session.call("problems", "problems", paths=[path])
         session.call("history", "history")
         session.call("undo", "undo", id=change["id"])
+        session.call("find a symbol", "find", symbol=function)
+        session.call("find text", "find", text=function[number:])
+        reshaping = {"path": path, "at": f"#{function}", "unresolved": "leave"}
+        moved = session.call("move", "move", dest=path.replace(".", "_new."), **reshaping)
+        session.call("", "undo", id=moved["id"])
+        session.call("", "undo", id=session.call("signature", "signature", parameters=parameters, **reshaping)["id"])
         session.call("callers", "callers", path=path, at=f"#{function}")
         rename = {"path": path, "at": f"#{function}", "new_name": f"renamed{number}", "unresolved": "leave"}
         session.call("", "undo", id=session.call("rename", "rename", **rename)["id"])
@@ -113,7 +121,15 @@ def doors():
             scratch_folder() as folder,
             door(shutil.copytree(pypi_wheel("rich", "13.9.0"), folder / "root")) as session,
         ):
-            columns[name] = every_operation(session, "rich/_pick.py", "pick_bool", body, "python", "loop_last($X)")
+            columns[name] = every_operation(
+                session,
+                "rich/_pick.py",
+                "pick_bool",
+                body,
+                "python",
+                "loop_last($X)",
+                "*values: Optional[bool], default: bool = False",
+            )
     return columns
 
 
@@ -125,7 +141,9 @@ def language():
         (root / "tsconfig.json").write_text(json.dumps({"compilerOptions": options}))
         with over_mcp(root) as session:
             path, body = "internal/util/noop.ts", "export function noop() { return; }"
-            return {"MCP": every_operation(session, path, "noop", body, "typescript", "isFunction($X)")}
+            return {
+                "MCP": every_operation(session, path, "noop", body, "typescript", "isFunction($X)", "reason?: string")
+            }
 
 
 def at_two_sizes(largest, unit):
@@ -244,6 +262,84 @@ def history(session, root, count):
         last = session.call("undo", "undo", id=last["id"])
 
 
+@at_two_sizes(5000, "steps")
+def batch(session, root, count):
+    """A batch of writes, ten to each file."""
+    paths = [f"note_{number}.txt" for number in range(count // 10)]
+    for path in paths:
+        (root / path).write_text("".join(f"line {line} old\n" for line in range(101)))
+    session.call("", "read", paths=[f"{path}#1-1" for path in paths])
+    edits = (
+        {"path": path, "tag": session.tags[path], "ops": [quote(f"line {line}0 old", f"line {line}0 new")]}
+        for line in range(1, 11)
+        for path in paths
+    )
+    session.call("batch", "batch", steps=[{"write": {"edits": [edit]}} for edit in edits])
+
+
+def on_published(package, version, scenario, prepare=lambda root: None):
+    with scratch_folder() as folder:
+        root = shutil.copytree(pypi_wheel(package, version), folder / "root")
+        prepare(root)
+        with over_mcp(root) as session:
+            scenario(session)
+            return {f"{package} {version}": session.medians() | {"peak memory, MB": session.megabytes()}}
+
+
+def small_jobs(session, path, function, words):
+    at = {"path": path, "at": f"#{function}"}
+    session.call("the first callers", "callers", **at)
+    for word in words:
+        session.call("find text", "find", text=word)
+        session.call("find a symbol", "find", symbol=word)
+        session.call("read a function", "read", paths=[f"{path}#{function}"])
+        session.call("", "undo", id=session.write("write", [path], {"op": "append", "content": "ADDED = 1"})["id"])
+        session.call("callers", "callers", **at)
+        session.call(
+            "undo", "undo", id=session.call("rename", "rename", new_name="other", unresolved="leave", **at)["id"]
+        )
+
+
+def published():
+    """A published package of about a million lines."""
+    words = ["BertPooler", "shift_tokens_right", "cached_file", "TrainerState", "get_activation"]
+    return on_published(
+        "transformers", "4.57.1", lambda session: small_jobs(session, "transformers/utils/hub.py", "has_file", words)
+    )
+
+
+def uses():
+    """A class with thousands of uses."""
+
+    def scenario(session):
+        at = {"path": "sympy/core/symbol.py", "at": "#Symbol"}
+        session.call("callers", "callers", **at)
+        session.call(
+            "undo", "undo", id=session.call("rename", "rename", new_name="Named", unresolved="leave", **at)["id"]
+        )
+
+    return on_published("sympy", "1.14.0", scenario)
+
+
+def ignored():
+    """A small project beside 100,000 files and a log of 60 MB that git ignores."""
+
+    def prepare(root):
+        for number in range(100_000):
+            (file := root / f"data/{number // 500}/{number}.json").parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps({"id": number, "words": "some data " * 20}))
+        (root / "server.log").write_text(
+            "".join(f"{number:09} GET /a/page answered in 12 ms, as it should\n" for number in range(1_150_000))
+        )
+        (root / ".gitignore").write_text("data/\n*.log\n")
+        subprocess.run(["git", "init", "--quiet"], cwd=root, check=True)
+
+    words = ["Console", "loop_last", "cell_len", "Segment", "Measurement"]
+    return on_published(
+        "rich", "13.9.0", lambda session: small_jobs(session, "rich/_pick.py", "pick_bool", words), prepare
+    )
+
+
 SCENARIOS = {
     "doors": doors,
     "language": language,
@@ -252,6 +348,10 @@ SCENARIOS = {
     "change": change,
     "repository": repository,
     "history": history,
+    "batch": batch,
+    "published": published,
+    "uses": uses,
+    "ignored": ignored,
 }
 
 if __name__ == "__main__":

@@ -1,11 +1,18 @@
-"""Finds the files that hold some text, as a snapshot sees them."""
+"""Finds the files that hold some text, as a snapshot sees them.
+
+A process that searches often keeps an index. For each file it first holds the content, and later only the file's
+vocabulary, its distinct words: that is a third of the size, and a file can hold a text only if its vocabulary holds the
+words of that text. What the last searches found is remembered too, and is revised as files change.
+"""
 
 import os
 import threading
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from mmap import ACCESS_READ, mmap
+from typing import NamedTuple
 
+from lspedit.documents.disk import open_file
 from lspedit.documents.private import is_private
 from lspedit.documents.root import Root, is_showable
 from lspedit.documents.snapshot import Snapshot
@@ -14,13 +21,16 @@ from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.lsp.listing import changed_paths
 from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
-from lspedit.system.files import system
 from lspedit.text.document import Document
 from lspedit.text.encodings import marked_encoding
 from lspedit.text.notebook import cells_of, is_notebook
 
 _CACHED_BYTES = 24 * MEGABYTE
 _SNIFFED_BYTES = 8192
+# Vocabularies pay only in a process that goes on searching. Each of its searches makes a few milliseconds' worth.
+_SEARCHES_OF_A_COMMAND, _CONDENSED_BYTES = 16, 400_000
+_SEARCHES_REMEMBERED, _WORDS_COMPARED = 32, 4
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 _BINARY_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ico", ".woff", ".woff2", ".ttf", ".mo", ".pyc", ".gz", ".zip")
 
 Wanted = bytes | Callable[[bytes], object]
@@ -31,52 +41,119 @@ def _holds(content: bytes, wanted: Wanted) -> bool:
     return wanted in content if isinstance(wanted, bytes) else bool(wanted(content))
 
 
-class _Index:
-    """One root's files, and as much of their content as fits the cache."""
+def _vocabulary(content: bytes) -> bytes:
+    return b" ".join(set(content.translate(_ONLY_WORDS).split())) or b" "
 
+
+class _Found(NamedTuple):
+    """What a search found."""
+
+    paths: set[str]
+    doubtful: set[str]
+    """Those of which only the vocabulary was seen."""
+    unsearched: set[str]
+    """The files that have been read since."""
+
+
+class _Index:
     def __init__(self, root: Root, state_folder: str) -> None:
         self.lock = threading.Lock()
         self.tree = Tree(root, state_folder)
         self._root = root
         self._indexed: tuple[Mapping[str, Stamp], Configuration | None] = {}, None
-        self._contents: dict[str, bytes | None] = {}
-        """None stands for a file that is read afresh for each search."""
-        self._room = _CACHED_BYTES
+        self._forget()
+
+    def _forget(self) -> None:
+        # Each file that may be text is in one of these four.
+        self._unread: set[str] = set()
+        self._contents: dict[str, bytes] = {}
+        self._vocabularies: dict[str, bytes] = {}
+        self._not_text: set[str] = set()
+        self._room, self._searches = _CACHED_BYTES, 0
+        self._found: dict[bytes, _Found] = {}
 
     def containing(self, word: Wanted, configuration: Configuration, among: Callable[[str], bool] | None) -> list[str]:
+        """At least the files that hold the word, and few others."""
         self._catch_up(configuration)
-        contents = {path: self._contents[path] for path in filter(among, self._contents)} if among else self._contents
-        found = [path for path, content in contents.items() if content and _holds(content, word)]
-        for path in [path for path, content in contents.items() if content is None]:
-            content = self._read(path, configuration)
-            if len(content) <= self._room:
-                self._contents[path] = content
-                self._room -= len(content)
-            if content and _holds(content, word):
-                found.append(path)
+        self._searches += 1
+        self._condense(_CONDENSED_BYTES * (self._searches > _SEARCHES_OF_A_COMMAND))
+        unread = list(filter(among, self._unread))
+        if not isinstance(word, bytes):
+            texts = filter(among, (*self._contents, *self._vocabularies))
+            found = [path for path in texts if word(self._contents.get(path) or self._read(path, configuration))]
+        else:
+            known = self._among_known(word)
+            if word.translate(_ONLY_WORDS).split() != [word]:
+                # A vocabulary does not say what stands between its words, so such a file is read, once.
+                doubtful = set(filter(among, known.doubtful))
+                known.doubtful.difference_update(doubtful)
+                known.paths.difference_update(path for path in doubtful if word not in self._read(path, configuration))
+            found = list(filter(among, known.paths))
+        return found + [
+            path for path in unread if (content := self._take_in(path, configuration)) and _holds(content, word)
+        ]
+
+    def _among_known(self, word: bytes) -> _Found:
+        contents, vocabularies = self._contents, self._vocabularies
+        if found := self._found.pop(word, None):
+            contents = {path: contents[path] for path in found.unsearched & contents.keys()}
+            vocabularies = {path: vocabularies[path] for path in found.unsearched & vocabularies.keys()}
+        for part in sorted(word.translate(_ONLY_WORDS).split(), key=len, reverse=True)[:_WORDS_COMPARED]:
+            vocabularies = {path: vocabulary for path, vocabulary in vocabularies.items() if part in vocabulary}
+        self._found[word] = found = found or _Found(set(), set(), set())
+        found.paths.update(vocabularies, (path for path, content in contents.items() if word in content))
+        found.doubtful.update(vocabularies)
+        found.unsearched.clear()
+        if len(self._found) > _SEARCHES_REMEMBERED:
+            del self._found[next(iter(self._found))]
         return found
+
+    def _take_in(self, path: str, configuration: Configuration) -> bytes:
+        content = self._read(path, configuration)
+        if len(content) > self._room and self._searches > 1:
+            self._condense(len(content))
+        if not content:
+            self._not_text.add(path)
+        elif len(content) <= self._room:
+            self._contents[path] = content
+            self._room -= len(content)
+            for found in self._found.values():
+                found.unsearched.add(path)
+        else:
+            return content
+        self._unread.discard(path)
+        return content
+
+    def _condense(self, size: int) -> None:
+        """Exchange about so many bytes of content for vocabularies."""
+        while size > 0 and self._contents:
+            path, content = self._contents.popitem()
+            self._vocabularies[path] = vocabulary = _vocabulary(content)
+            self._room += len(content) - len(vocabulary)
+            size -= len(content) - len(vocabulary) + 1
 
     def unsearched(self, configuration: Configuration, among: Callable[[str], bool]) -> list[str]:
         self._catch_up(configuration)
-
-        def is_unsearched(path: str, size: int, is_fresh: bool) -> bool:
-            if is_fresh and self._contents.get(path, b"") is None:
-                return not self._read(path, configuration)
-            return size > FILE_BYTES or self._contents.get(path) == b""
-
-        stamps = self._indexed[0].items()
-        return [
-            path for path, (size, *_, fresh) in stamps if size and is_unsearched(path, size, fresh > 0) and among(path)
-        ]
+        stamps = self._indexed[0]
+        fresh = (path for path in self._unread if stamps[path][-1] and not self._read(path, configuration))
+        return [path for path in (*self._not_text, *fresh) if stamps[path][0] and among(path)]
 
     def _catch_up(self, configuration: Configuration) -> None:
         stamps, (known, known_configuration) = self.tree.stamps(), self._indexed
         if configuration != known_configuration:
-            known, self._contents, self._room = {}, {}, _CACHED_BYTES
-        for path in changed_paths(known, stamps):
-            self._room += len(self._contents.pop(path, None) or b"")
-            if path in stamps and stamps[path][0] <= FILE_BYTES and not path.endswith(_BINARY_SUFFIXES):
-                self._contents[path] = None
+            known = {}
+            self._forget()
+        changed = set(changed_paths(known, stamps))
+        self._unread -= changed
+        self._not_text -= changed
+        for found in self._found.values():
+            found.paths.difference_update(changed)
+        for path in changed:
+            self._room += len(self._contents.pop(path, b"")) + len(self._vocabularies.pop(path, b""))
+            if path in stamps and stamps[path][0] > FILE_BYTES:
+                self._not_text.add(path)
+            elif path in stamps and not path.endswith(_BINARY_SUFFIXES):
+                self._unread.add(path)
         self._indexed = stamps, configuration
 
     def _read(self, path: str, configuration: Configuration) -> bytes:
@@ -85,7 +162,7 @@ class _Index:
             return b""
         configured = configuration.encoding_of(path)
         try:
-            with open(self._root.absolute(path), "rb", 0, opener=system.open_file) as file:
+            with open_file(self._root.absolute(path)) as file:
                 head = file.read(_SNIFFED_BYTES) or b""
                 if encoding := marked_encoding(head, configured) or configured:
                     return (head + file.readall()).decode(encoding, "replace").encode()
@@ -96,8 +173,6 @@ class _Index:
                 return head + file.readall() if len(head) == _SNIFFED_BYTES else head
         except FileNotFoundError:
             return b""
-        except BlockingIOError:
-            raise Refusal("busy", f"{path} is being written, so it could not be searched. Try again.") from None
         except OSError as error:
             if os.access(self._root.absolute(path), os.R_OK):
                 raise Refusal("io", f"{path} could not be searched: {error.strerror}. Try again.") from error
@@ -120,7 +195,7 @@ def restat(snapshot: Snapshot) -> None:
     """Look at every file again, for a caller that must not miss one."""
     index = _index(snapshot.root.path, snapshot.state_folder)
     with index.lock:
-        index.tree.restat()
+        index.tree.restat(path for path in index.tree.stamps() if not path.endswith(_BINARY_SUFFIXES))
 
 
 def passed_over(snapshot: Snapshot, word: bytes, among: Callable[[str], bool]) -> list[str]:

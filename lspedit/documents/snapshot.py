@@ -14,6 +14,21 @@ from lspedit.text.diff import between
 from lspedit.text.document import Document
 from lspedit.text.notebook import cells_of, is_in_cells, is_notebook, is_raw, with_cells
 
+_DOCUMENTS_RECALLED, _LARGEST_RECALLED = 128, 100_000
+_recent: dict[str, Document] = {}
+
+
+def _recalled(path: str, document: Document) -> Document:
+    """The equal document of an earlier snapshot, whose digest and lines have been worked out already."""
+    if len(document.data) > _LARGEST_RECALLED:
+        return document
+    if len(_recent) > _DOCUMENTS_RECALLED:
+        _recent.clear()
+    if (known := _recent.get(path)) and known == document:
+        return known
+    _recent[path] = document
+    return document
+
 
 class Snapshot:
     """An unsaved buffer is the document; otherwise the disk is. Paths are canonical."""
@@ -82,7 +97,7 @@ class Snapshot:
         if path not in self._saved:
             refuse_private(path, self.configuration)
             raw = read_bytes(self.root.absolute(path), path)
-            self._saved[path] = None if raw is None else public_document(path, raw, self.configuration)
+            self._saved[path] = None if raw is None else _recalled(path, public_document(path, raw, self.configuration))
         return self._saved[path]
 
     def where(self, path: str) -> Where:

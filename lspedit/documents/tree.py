@@ -9,12 +9,14 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from lspedit.documents import git
 from lspedit.documents.disk import TEMPORARY_PREFIX
 from lspedit.documents.protection import DEPENDENCY_FOLDERS, VERSION_CONTROL, marks_of
 from lspedit.documents.root import Root
+from lspedit.lsp.listing import RevisedListing
+from lspedit.system.paths import stamp_of
 from lspedit.system.watch import Watch, stamp, watch
 
 Stamp = tuple[int, ...]
@@ -48,21 +50,33 @@ class Tree:
             if self._stamps is not None and not (self._watch and self._watch.is_whole):
                 self._watch = watch(self._root.path)
             found = self._walk()
+            self._revise(dict.fromkeys(self._stamps or ()) | found)
         elif changed:
-            found = self._restamped(self._stamps, changed)
-        else:
-            return self._stamps
-        if self._stamps is None or found != self._stamps:
-            self._stamps = found
+            self._restamp(changed)
+        assert self._stamps is not None
         return self._stamps
 
-    def restat(self) -> None:
+    def restat(self, paths: Iterable[str]) -> None:
         """A watch is told nothing of a write through a hard link in another folder, or through a memory map."""
-        if self._watch and self._stamps is not None:
-            found: dict[str, Stamp] = {}
-            self._add_files(found, self._stamps)
-            if found != self._stamps:
-                self._stamps = found
+        if self._watch and (stamps := self._stamps):
+            prefix, changed = self._root.absolute(""), []
+            for path in paths:
+                try:
+                    if (*stamp_of(os.lstat(prefix + path)), 0) != stamps.get(path):
+                        changed.append(path)
+                except OSError:
+                    changed.append(path)
+            self._restamp(changed)
+
+    def _restamp(self, paths: Collection[str]) -> None:
+        found: dict[str, Stamp] = {}
+        self._add_files(found, paths)
+        self._revise(dict.fromkeys(paths) | found)
+
+    def _revise(self, stamps: Mapping[str, Stamp | None]) -> None:
+        known = self._stamps or {}
+        if (changed := {path: now for path, now in stamps.items() if known.get(path) != now}) or self._stamps is None:
+            self._stamps = RevisedListing(known, changed)
 
     def _needs_walk(self, changed: set[str]) -> bool:
         return self._index not in (None, self._index_now()) or any(
@@ -75,13 +89,6 @@ class Tree:
             status = os.stat(self._root.absolute(".git/index"))
             return status.st_size, status.st_mtime_ns
         return ()
-
-    def _restamped(self, stamps: dict[str, Stamp], changed: set[str]) -> dict[str, Stamp]:
-        found = dict(stamps)
-        for path in changed:
-            found.pop(path, None)
-        self._add_files(found, changed)
-        return found
 
     def _walk(self) -> dict[str, Stamp]:
         found: dict[str, Stamp] = {}

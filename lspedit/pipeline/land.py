@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
+from typing import Self
+lazy import threading
 
 from msgspec.structs import replace
 
 from lspedit.arguments import Changing, name_of
-from lspedit.documents.commit.transaction import commit, save_buffers
+from lspedit.documents.commit.transaction import Committed, commit, save_buffers
 from lspedit.documents.disk import Outdated
 from lspedit.limits import FILES_PER_CHANGE
 from lspedit.pipeline.call import Call
@@ -53,7 +56,53 @@ def _committed(call: Call, arguments: Changing, proposal: Proposal, change: Chan
     call.progress.stop_if_cancelled()
     operation, restores = name_of(type(arguments)), proposal.handling.restores
     stored, storing = call.snapshot.to_store(change), call.on_stored_files()
-    done = commit(stored, storing.snapshot, call.store, Source(operation, call.door, call.author), restores=restores)
+    source = Source(operation, call.door, call.author)
+    # What is found belongs to this attempt alone.
+    proposal = replace(proposal)
+    with _Meanwhile(partial(find_impact, call, proposal, change), _is_worth_overlapping(proposal, change)) as impact:
+        done = commit(stored, storing.snapshot, call.store, source, restores=restores)
+        return _reported(call, arguments, proposal, change, done, impact)
+
+
+def _is_worth_overlapping(proposal: Proposal, change: Change) -> bool:
+    """A server is shown the text of an edited file, but looks at the disk for one that comes or goes."""
+    return proposal.handling.lists_callers and all(f.before and f.after and not f.moved_to for f in change.files)
+
+
+class _Meanwhile:
+    """Work that waits for a server, and so can go on in a thread while the commit waits for the disk."""
+
+    def __init__(self, work: Callable[[], None], starts_now: bool) -> None:
+        self._work = work
+        self._error: BaseException | None = None
+        self._thread = threading.Thread(target=self._run, daemon=True) if starts_now else None
+
+    def __enter__(self) -> Self:
+        if self._thread:
+            self._thread.start()
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if self._thread and kind is not KeyboardInterrupt:
+            self._thread.join()
+
+    def finish(self) -> None:
+        (self._thread.join if self._thread else self._work)()
+        if self._error:
+            raise self._error
+
+    def _run(self) -> None:
+        try:
+            self._work()
+        except BaseException as error:
+            self._error = error
+
+
+def _reported(
+    call: Call, arguments: Changing, proposal: Proposal, change: Change, done: Committed, impact: _Meanwhile
+) -> Result:
+    operation, restores = name_of(type(arguments)), proposal.handling.restores
+    stored, storing = call.snapshot.to_store(change), call.on_stored_files()
     result = applied(call, proposal, change, done)
     # The change has landed, so nothing that fails from here on may read as a refusal.
     try:
@@ -68,7 +117,7 @@ def _committed(call: Call, arguments: Changing, proposal: Proposal, change: Chan
             if not done.partial:
                 if arguments.save and (note := save_buffers(change, call.snapshot)):
                     result.add_note(note)
-                find_impact(call, proposal, change)
+                impact.finish()
                 add_rows(call, proposal, change, result)
     except Exception as error:
         result.add_note(f"The change landed, but this report of it is not whole: {Refusal.of(error).message}")

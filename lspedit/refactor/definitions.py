@@ -7,7 +7,7 @@ Only the files that hold the name are parsed, and what each defines under it is 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ from lspedit.syntax.memo import by_content
 from lspedit.syntax.parsing import parse
 from lspedit.text.document import EMPTY, Document
 
+# A minified line would be copied for each use of the name.
+_SHORT_LINES = 200
 _WILDCARDS = re.compile(r"[*?]")
 
 
@@ -72,10 +74,20 @@ def _may_define(path: str, document: Document, symbol: str) -> bool:
     language, name = language_for(path), symbol.rpartition(".")[2]
     if not (language and language.spec.defining and re.fullmatch(r"[\w*?]+", name)):
         return True
-    spelled = name.replace("*", r"\w*").replace("?", r"\w")
-    pattern = re.compile(language.spec.defining.replace("NAME", spelled))
-    word = max(_WILDCARDS.split(name), key=len)
-    return any(pattern.match(line.lstrip()) for line in document.text.splitlines() if word in line)
+    word, pattern = max(_WILDCARDS.split(name), key=len), language.spec.defining
+    lines = (line.lstrip() for line in document.text.splitlines() if word in line)
+    if word == name and len(document.data) < _SHORT_LINES * document.line_count:
+        # Compiling a pattern for each name would take longer than the rest of the search.
+        lines = (each for line in lines for each in _with_each_replaced(line, name))
+    else:
+        pattern = pattern.replace("NAME", name.replace("*", r"\w*").replace("?", r"\w"))
+    return any(map(re.compile(pattern).match, lines))
+
+
+def _with_each_replaced(line: str, name: str) -> Iterator[str]:
+    start = -1
+    while (start := line.find(name, start + 1)) >= 0:
+        yield f"{line[:start]}NAME{line[start + len(name) :]}"
 
 
 def _fits(block: Block, glob: str) -> bool:

@@ -1,8 +1,11 @@
 """The errors that servers report in some files: all that they have now, or only those that a change brings."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from lspedit.documents.search import listing
 from lspedit.documents.snapshot import Snapshot
+from lspedit.lsp.listing import Listing, changed_paths
 from lspedit.pipeline.call import Call
 from lspedit.refactor.analysis import Analysis, FileDiagnostics, open_session
 from lspedit.refactor.diagnostics_check import new_diagnostics
@@ -11,6 +14,28 @@ from lspedit.results import Problem, Refusal
 from lspedit.syntax.names.occurrences import code_rules
 from lspedit.text.change import Change
 from lspedit.text.wording import abridged
+
+
+class _Check(NamedTuple):
+    """The errors that a change left. The next one to those files need not ask the server which were there before."""
+
+    on_disk: Listing
+    held: dict[str, bytes | None]
+    found: FileDiagnostics
+
+    def stands_for(self, before: Snapshot, change: Change) -> bool:
+        """Whether the workspace is as it was then, and the change keeps to the files that were checked."""
+        held = _held(before)
+        is_same_disk = held.keys() >= set(changed_paths(self.on_disk, listing(before)))
+        return is_same_disk and held == self.held and self.found.keys() == {file.path for file in change.files}
+
+
+_last_checks: dict[tuple[str, str], _Check] = {}
+
+
+def _held(snapshot: Snapshot) -> dict[str, bytes | None]:
+    documents = {path: snapshot.document(path) for path in snapshot.differs_from_disk()}
+    return {path: document.digest if document else None for path, document in documents.items()}
 
 
 def by_language(paths: Iterable[str]) -> dict[str, list[str]]:
@@ -40,7 +65,11 @@ def introduced_problems(
         analysis = Analysis(after, session)
         analysis.show(path for file in change.files for path in (file.path, file.final_path))
         now = _reported(analysis, paths)
+        last = _last_checks.pop((call.root.path, session.name), None)
         if not any(each.is_error for found in now.values() for each in found):
+            return []
+        _last_checks[call.root.path, session.name] = _Check(listing(after), _held(after), now)
+        if last and last.stands_for(before, change) and not new_diagnostics(before, change, last.found, now):
             return []
         analysis.turn_to(before)
         then = analysis.diagnostics(file.path for file in change.files if file.final_path in now or file.deleted)

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from lspedit import limits
-from lspedit.lsp.listing import Listing
+from lspedit.lsp.listing import Listing, RevisedListing
 from lspedit.lsp.pool import Pool
 from lspedit.lsp.session import Declined
 from lspedit.lsp.waiting import Deadline
@@ -97,8 +97,7 @@ class Service:
                 try:
                     if isinstance(request, OpenSession):
                         if request.stamps:
-                            stamps = {**listing, **request.stamps}
-                            listing = {path: stamp for path, stamp in stamps.items() if stamp is not None}
+                            listing = RevisedListing(listing, request.stamps)
                         deadline = Deadline(_ClientProgress(channel), request.seconds)
                         session = current.enter_context(self._pool.session(request.spec, listing, shown, deadline))
                         reply: Returned | Refused = Returned(session.capabilities)

@@ -96,7 +96,7 @@ class Configuration(Options, frozen=True):
 
     def encoding_of(self, path: str) -> str | None:
         """None stands for UTF-8."""
-        return next((encoding for glob, encoding in self.encodings.items() if matches(path, [glob])), None)
+        return next((encoding for glob, encoding in self.encodings.items() if matches(path, [glob], self.root)), None)
 
 
 def load_configuration(root: str, trusted_by_editor: bool = False) -> Configuration:

@@ -6,6 +6,7 @@ middle counts only in configuration and data: `secrets.yaml` is private, `secret
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lspedit.settings.globs import matches
 from lspedit.text.document import Document
@@ -41,19 +42,27 @@ _KEYS = (
 
 
 def holds_secrets(path: str, released: Iterable[str], content: bytes) -> bool:
+    is_private, is_data = _by_name(path)
+    return (is_private or _begins_as_a_key(content) or (is_data and _holds_a_key(content))) and not matches(
+        path, released
+    )
+
+
+@lru_cache(maxsize=4096)
+def _by_name(path: str) -> tuple[bool, bool]:
+    """Whether a path alone makes a file private, and whether a key in the file would."""
     *folders, name = path.lower().split("/")
     original = _BACKUP_MARK.sub("", name)
-    private = (
-        name in _NAMES
+    is_private, is_data = _by_name(original) if original not in (name, "") else (False, False)
+    return (
+        is_private
+        or name in _NAMES
         or name.endswith(_SUFFIXES)
         or f"/{path.lower()}".endswith(_PATH_ENDS)
         or (name.startswith((".env.", ".env-", ".env_")) and not name.endswith(_SAMPLE_ENDS))
         or not _FOLDERS.isdisjoint(folders)
-        or _begins_as_a_key(content)
-        or (_is_data(name) and (_is_named_for_secrets(name) or _holds_a_key(content)))
-        or (original not in (name, "") and holds_secrets(original, (), content))
-    )
-    return private and not matches(path, released)
+        or (_is_data(name) and _is_named_for_secrets(name))
+    ), is_data or _is_data(name)
 
 
 def _is_data(name: str) -> bool:

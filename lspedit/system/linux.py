@@ -6,7 +6,8 @@ import fcntl
 import os
 import signal
 import struct
-from collections.abc import Collection
+from _thread import start_new_thread
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from lspedit.system.errors import checked
@@ -15,7 +16,9 @@ _AT_FDCWD = -100
 _RENAME_NOREPLACE = 1
 _RENAME_EXCHANGE = 2
 _STATX_BTIME = 0x800
-_FEW_FILES = 4
+_FEW_FILES, _MOST_HELD = 4, 256
+# ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS.
+_LOCAL_FILE_SYSTEMS = {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0xF2F52010}
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _renameat2 = getattr(_libc, "renameat2", None)
@@ -61,6 +64,25 @@ def end_lease(descriptor: int) -> None:
 def writer_waits(descriptor: int) -> bool:
     """Whether a program is waiting to write a leased file."""
     return fcntl.fcntl(descriptor, fcntl.F_GETLEASE) == fcntl.F_UNLCK
+
+
+def is_local(path: str) -> bool:
+    """A shared or remote file system changes without notice, and hides a deleted file that is open under a new name."""
+    status = (ctypes.c_ulong * 32)()
+    return _libc.statfs(os.fsencode(path), status) == 0 and status[0] in _LOCAL_FILE_SYSTEMS
+
+
+def discard(paths: Sequence[str]) -> None:
+    """Delete some files. Freeing their blocks takes far longer than that, and waits until a thread closes them."""
+    held: list[int] = []
+    try:
+        for path in paths:
+            if len(held) < _MOST_HELD and is_local(path):
+                held.append(os.open(path, os.O_PATH | os.O_NOFOLLOW))
+            os.unlink(path)
+    finally:
+        if held:
+            start_new_thread(list, (map(os.close, held),))
 
 
 def flush(descriptor: int) -> None:

@@ -8,7 +8,7 @@ import errno
 import fcntl
 import os
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from lspedit.system.errors import checked
 
@@ -52,6 +52,11 @@ def end_lease(descriptor: int) -> None:
 
 def writer_waits(descriptor: int) -> bool:
     return False
+
+
+def discard(paths: Sequence[str]) -> None:
+    for path in paths:
+        os.unlink(path)
 
 
 def flush(descriptor: int) -> None:

@@ -15,7 +15,7 @@ else:
 
 EXCHANGES_OPEN_FILES = True
 
-exchange = kernel.exchange
+exchange, discard = kernel.exchange, kernel.discard
 lease, end_lease, writer_waits = kernel.lease, kernel.end_lease, kernel.writer_waits
 flush_together, copy_attributes, birth_time = kernel.flush_together, kernel.copy_attributes, kernel.birth_time
 

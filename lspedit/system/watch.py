@@ -18,13 +18,12 @@ from typing import Any
 lazy import watchfiles
 
 from lspedit.system.paths import changed_ns, stamp_of
+lazy from lspedit.system.linux import is_local
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE, _SELF = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200, 0xC00
 _UNMOUNT, _OVERFLOW, _IS_FOLDER = 0x2000, 0x4000, 0x40000000
 _WATCHED = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVED | _CREATE | _DELETE | _SELF
 _EVENT = struct.Struct("iIII")
-# ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS. A shared or remote file system changes without notice.
-_LOCAL_FILE_SYSTEMS = {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0xF2F52010}
 # Two writes this close together can leave the same times, on the coarsest file systems.
 _CLOCK_TICK_NANOSECONDS = 2_000_000_000
 _POLL_SECONDS, _REST_PER_LOOK = 1, 100
@@ -42,8 +41,7 @@ class NotifiedWatch:
         self._folders: dict[int, str] = {}
         self.is_whole = False
         self._libc = ctypes.CDLL(None)
-        status = (ctypes.c_ulong * 32)()
-        if self._libc.statfs(os.fsencode(root), status) == 0 and status[0] in _LOCAL_FILE_SYSTEMS:
+        if is_local(root):
             self._descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
             self.is_whole = self._descriptor >= 0
         if self.is_whole:

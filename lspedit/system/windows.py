@@ -10,7 +10,7 @@ import ctypes
 import errno
 import msvcrt
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from ctypes.wintypes import DWORD, HANDLE, INT, LPCWSTR, LPVOID
 
 from lspedit.system.errors import patiently
@@ -85,6 +85,11 @@ def end_lease(descriptor: int) -> None:
 
 def writer_waits(descriptor: int) -> bool:
     return False
+
+
+def discard(paths: Sequence[str]) -> None:
+    for path in paths:
+        patiently(os.unlink, path)
 
 
 def flush_together(folders: Collection[str], count: int) -> bool:

@@ -22,7 +22,7 @@ def recorder(request, project, monkeypatch):
     if request.param == "comparing":
         monkeypatch.setattr("lspedit.documents.recorder.watch", watch.ComparingWatch)
     if request.param == "polling":
-        monkeypatch.setattr(watch, "_LOCAL_FILE_SYSTEMS", set())
+        monkeypatch.setattr(watch, "is_local", lambda root: False)
     with contextlib.closing(Recorder(project.root)) as started:
         yield started
 

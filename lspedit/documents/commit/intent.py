@@ -144,10 +144,7 @@ class Intent(Struct, dict=True):
 
     def discard_old_files(self) -> None:
         """Clear up after `perform`, which has just confirmed that the journal holds all that these files do."""
-        for step in self.steps:
-            with about(step.path, missing_is_outdated=False):
-                if swap.status_of(step.aside):
-                    patiently(os.unlink, step.aside)
+        system.discard([step.aside for step in self.steps if swap.status_of(step.aside)])
 
     def sweep(self, store: Store) -> list[str]:
         """Clear up whatever is left. Returns the files of which a displaced save was found, and put in the history."""

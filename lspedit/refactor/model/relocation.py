@@ -118,4 +118,4 @@ class Relocation:
 
 
 def all_files(snapshot: Snapshot) -> set[str]:
-    return {path for path in (*listing(snapshot), *snapshot.drafts) if snapshot.drafts.get(path, EMPTY)}
+    return (listing(snapshot).keys() | snapshot.drafts) - {path for path, text in snapshot.drafts.items() if not text}

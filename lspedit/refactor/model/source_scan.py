@@ -1,5 +1,6 @@
 """What some search finds in each source file of a language. It is remembered, since few files change between calls."""
 
+import threading
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from lspedit.documents.disk import read_bytes
 from lspedit.documents.private import is_private
 from lspedit.documents.search import listing
-from lspedit.documents.tree import Stamp
+from lspedit.lsp.listing import Listing, changed_paths
 from lspedit.refactor.model.name_index import NameIndex
 from lspedit.results import Refusal
 from lspedit.syntax.names.rules import Rules
@@ -15,9 +16,16 @@ from lspedit.text.document import Document
 from lspedit.text.encodings import decoded
 
 
+class _Scanned:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.listing: Listing = {}
+        self.found: dict[str, Any] = {}
+
+
 @lru_cache(maxsize=16)
-def _remembered(root: str, language: str, search: object) -> dict[str, tuple[Stamp, Any]]:
-    return {}
+def _remembered(root: str, language: str, search: object) -> _Scanned:
+    return _Scanned()
 
 
 def scan[Found](index: NameIndex, search: Callable[[Document, Rules], Found | None]) -> dict[str, Found]:
@@ -37,14 +45,11 @@ def scan[Found](index: NameIndex, search: Callable[[Document, Rules], Found | No
             return None
 
     known, stamps = _remembered(snapshot.root.path, index.rules.name, search), listing(snapshot)
-    differing = snapshot.differs_from_disk()
-    found = {path: read(path, is_on_disk=False) for path in differing}
-    for path in known.keys() - stamps.keys():
-        known.pop(path, None)
-    for path, stamp in stamps.items():
-        if path not in differing:
-            entry = known.get(path)
-            if entry is None or entry[0] != stamp:
-                entry = known[path] = stamp, read(path, is_on_disk=True)
-            found[path] = entry[1]
-    return {path: result for path, result in found.items() if result is not None}
+    with known.lock:
+        for path in changed_paths(known.listing, stamps):
+            known.found.pop(path, None)
+            if path in stamps and (result := read(path, is_on_disk=True)) is not None:
+                known.found[path] = result
+        known.listing = stamps
+        found = known.found | {path: read(path, is_on_disk=False) for path in snapshot.differs_from_disk()}
+    return {path: result for path in sorted(found) if (result := found[path]) is not None}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from posixpath import basename, dirname
 
+from lspedit.documents.search import files_containing
 from lspedit.refactor.model.extraction import Extraction
 from lspedit.refactor.python.module_move import is_python
 from lspedit.refactor.python.module_names import outside_uses, own_uses, star_importers
@@ -48,7 +49,7 @@ class ImportEditor:
                 )
                 yield from (each for each in found if each and each.base and each.is_certain)
 
-        importers = filter(is_python, move.workspace.files_with([basename(location_of(source))]))
+        importers = files_containing(move.snapshot, basename(location_of(source)).encode(), is_python)
         through = (each for path in importers for each in resolved(path) if each.location == location_of(source))
         first = next(through, None)
         own = first.base if first else resolver.base_of(dirname(source))

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from lspedit.refactor.model.relocation import Certainty, NameSet, Reference, Relocation
 from lspedit.refactor.python.resolver import (
-    ImportResolver,
     Resolution,
     is_within,
     location_of,
     parts_under,
     relative_location,
+    resolver_for,
 )
 from lspedit.refactor.python.statements import ModuleName, statements_in
 from lspedit.syntax.languages import language_for
@@ -53,7 +53,7 @@ class ModuleMove:
     def __init__(self, move: Relocation) -> None:
         self.move = move
         self._root = move.snapshot.root.with_slashes
-        self.before, self.after = ImportResolver(self._root, move.before), ImportResolver(self._root, move.after)
+        self.before, self.after = resolver_for(self._root, move.before), resolver_for(self._root, move.after)
         self.moved: dict[str, str] = {}
         """By location. A stub that leaves its module behind moves no module."""
         for old, new in move.moved.items():

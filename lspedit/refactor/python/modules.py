@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import takewhile
 from posixpath import commonpath, dirname
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from tree_sitter import Node
 from lspedit.documents.snapshot import Snapshot
 from lspedit.refactor.model.lists import lines_before, with_item, without_items, without_statement
 from lspedit.refactor.model.relocation import all_files
-from lspedit.refactor.python.resolver import ImportResolver, location_of, parts_under
+from lspedit.refactor.python.resolver import location_of, parts_under, resolver_for
 from lspedit.refactor.python.statements import Import, Item, ModuleName, Statement, statements_in
 from lspedit.syntax.memo import by_content
 from lspedit.syntax.names.ancestry import text_of
@@ -52,12 +53,13 @@ class Modules:
     def __init__(self, snapshot: Snapshot, *new_files: str) -> None:
         self._snapshot, self._root = snapshot, snapshot.root.with_slashes
         self._files = all_files(snapshot).union(new_files)
-        self.resolver = ImportResolver(self._root, self._files)
+        self.resolver = resolver_for(self._root, self._files)
+        self.file_at, self.packages_of = cache(self._file_at), cache(self._packages_of)
 
     def absolute(self, path: str) -> str:
         return f"{self._root}/{path}"
 
-    def file_at(self, location: str) -> str | None:
+    def _file_at(self, location: str) -> str | None:
         paths = ((location + suffix)[len(self._root) + 1 :] for suffix in ("/__init__.py", ".py", ".pyi"))
         return next((path for path in paths if path in self._files), None)
 
@@ -65,7 +67,7 @@ class Modules:
         found = name and self.resolver.resolve(name, self.absolute(importer))
         return self.file_at(found.location) if found else None
 
-    def packages_of(self, path: str) -> list[str]:
+    def _packages_of(self, path: str) -> list[str]:
         """The files of the packages around a module, the outermost first."""
         above = self.resolver.upward(dirname(location_of(self.absolute(path))))
         return [file for folder in above if folder in self.resolver.packages and (file := self.file_at(folder))][::-1]

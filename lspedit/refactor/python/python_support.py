@@ -25,7 +25,7 @@ from lspedit.refactor.python.move_hazards import (
     skipped_packages,
     starred_submodules,
 )
-from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding
+from lspedit.refactor.python.resolver import ImportResolver, location_of, module_holding, resolver_for
 from lspedit.refactor.python.statements import statements_in
 from lspedit.syntax.names.ancestry import text_of
 from lspedit.syntax.names.calls import Parameter, Parameters
@@ -72,7 +72,7 @@ class PythonSupport(LanguageSupport):
 
     @cached_property
     def _resolver(self) -> ImportResolver:
-        return ImportResolver(self.index.snapshot.root.with_slashes, all_files(self.index.snapshot))
+        return resolver_for(self.index.snapshot.root.with_slashes, all_files(self.index.snapshot))
 
     def _imported_declarations(self, use: Occurrence, depth: int = 0) -> list[Occurrence]:
         """The declarations that an imported name, or an attribute of an imported module, leads to."""

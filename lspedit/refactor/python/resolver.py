@@ -6,7 +6,7 @@ A module's location is its absolute path without `.py` or `/__init__.py`. A base
 import keyword
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from lspedit.syntax.names.occurrences import Occurrence
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyx")
 _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
+_RESOLUTIONS_REMEMBERED = 8192
 _SOURCE_FOLDERS = ("src", "lib", "python")
 
 
@@ -59,6 +60,7 @@ class ImportResolver:
         usual = (projects | sources_of) - self.packages | {self.base_of(root)}
         self.usual_bases = sorted(usual, key=lambda base: (-base.count("/"), base))
         """The folders that are on the module path by convention, the deepest first."""
+        self.resolve = lru_cache(_RESOLUTIONS_REMEMBERED)(self._resolve)
 
     def has(self, location: str) -> bool:
         return location in self.modules or location in self._folders
@@ -77,7 +79,7 @@ class ImportResolver:
     def is_packaged(self, folder: str) -> bool:
         return not self.packages.isdisjoint(self.upward(folder))
 
-    def resolve(self, name: ModuleName, importer: str) -> Resolution | None:
+    def _resolve(self, name: ModuleName, importer: str) -> Resolution | None:
         """What an import in a file means. A module wins over a bare folder, as it does for Python."""
         if name.level:
             return Resolution(relative_location(name, importer), None)
@@ -97,6 +99,14 @@ class ImportResolver:
                 if found := [each for each in found if each.location in known and each.location != itself]:
                     return found[0]._replace(is_certain=bases is near or len(found) == 1)
         return None
+
+
+def resolver_for(root: str, paths: Iterable[str]) -> ImportResolver:
+    """The same one, with all that it has resolved, for as long as the same modules exist."""
+    return _resolver(root, frozenset(path for path in paths if path.endswith((*_MODULE_SUFFIXES, *_PROJECT_MARKS))))
+
+
+_resolver = lru_cache(maxsize=3)(ImportResolver)
 
 
 def module_holding(use: Occurrence, receiver: str, statements: Sequence[Statement]) -> ModuleName | None:

@@ -129,7 +129,8 @@ class Escapes:
         if self._index.name.startswith("_") or not self._index.rules.nodes.heritage:
             return None
         module = self._index.module_name(origin.path)
-        index = NameIndex(self._index.snapshot, self._index.rules, module)
+        paths = files_containing(self._index.snapshot, module.encode(), self._index.is_same_language)
+        index = NameIndex(self._index.snapshot, self._index.rules, module, paths)
         imported = {each.path for each in index.code if _imports_module(index, each)}
         uses = (each for each in index.code if each.path in imported and each.role == "name" and not each.arguments)
         takers = list(self._flow.takers(each for each in uses if not _is_variable(index, each)))

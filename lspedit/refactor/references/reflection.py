@@ -14,8 +14,9 @@ from lspedit.refactor.model.name_index import is_test
 from lspedit.refactor.model.source_scan import scan
 from lspedit.refactor.model.symbol import Symbol, is_outside
 from lspedit.refactor.references.implicit_uses import built_names
+from lspedit.syntax.memo import by_content
 from lspedit.syntax.names.ancestry import decorators_of, text_of
-from lspedit.syntax.names.occurrences import Occurrence, ancestry_at
+from lspedit.syntax.names.occurrences import Occurrence, ancestry_at, code_rules
 from lspedit.syntax.names.rules import Reflection, Rules, found
 from lspedit.text.document import Document, readable
 
@@ -62,6 +63,37 @@ def _sites_in(document: Document, rules: Rules, reaches: tuple[str, ...]) -> Ite
                 )
 
 
+def _is_code(path: str, document: Document, site: _Site) -> bool:
+    kind = ancestry_at(path, document, site.start).leaf.type
+    return not (re.search("comment|string", kind) or is_generated(path, document))
+
+
+@by_content(entries=5000)
+def _is_live(path: str, document: Document, site: _Site) -> bool:
+    """Not if the name that it gets is spelled somewhere, whole or in part, since that place is found by itself."""
+    if not (_is_code(path, document, site) and (rules := code_rules(path))):
+        return False
+    function = ancestry_at(path, document, site.start).enclosing_function()
+    # What a test has stored, it loads under the same names.
+    if rules.reflections[site.rule].is_stored and is_test(path) and b"dump" in document.data:
+        return False
+    if function and _FORWARDING.fullmatch(text_of(function.child_by_field_name("name"))):
+        return False
+    body, fragments = text_of(function) if function else document.text, rules.strings.fragments
+    line = document.line(document.line_at(site.start))
+    variable = re.match(rb"\s*(\w+)(?:\.\w+\(\))?\s*[,)\]]", document.data[site.end : site.end + 80])
+    # A test that is handed the name gets it from its own list of cases.
+    handed = text_of(function.child_by_field_name("parameters")) if function and is_test(path) else ""
+    if variable and re.search(rf"\b{readable(variable[1])}\b", handed):
+        return False
+    sources = re.findall(rb"(?m)^.*\b%s(?:: \w+)? = .*" % variable[1], body.encode()) if variable else []
+    is_filtered = rules.reflections[site.rule].lists_names or variable
+    texts = [line, *sources, *re.findall(rb".*\.starts[wW]ith\(.*", body.encode() if is_filtered else b"")]
+    if fragments and built_names(Document(b"\n".join(texts)), fragments):
+        return False
+    return not (variable and re.search(_OVER_CONSTANTS.format(readable(variable[1])), body))
+
+
 def reached_by_reflection(symbol: Symbol) -> list[Reached]:
     return list(_Finder(symbol).reached()) if symbol.index.rules.reflections else []
 
@@ -75,7 +107,7 @@ class _Finder:
         if symbol.reach == "local":
             yield from self._in_own_function()
             return
-        sites = [(path, site) for path, site in self._sites() if self._is_live(path, site)]
+        sites = [(path, site) for path, site in self._sites() if _is_live(path, self._index.document(path), site)]
         if self._rules.duck_typed:
             # Nearly every file has such places, and any table may reach them. The nearest few stand for all.
             sites.sort(key=lambda each: (each[0] != symbol.origin.path, abs(each[1].start - symbol.origin.start)))
@@ -98,7 +130,11 @@ class _Finder:
         origin, ancestry = symbol.origin, index.ancestry(symbol.origin)
         function = ancestry.function() if symbol.is_parameter else ancestry.enclosing_function()
         for site in _sites_in(index.document(origin.path), self._rules, ("local",)) if function else ():
-            if function and function.start_byte <= site.start < function.end_byte and self._is_code(origin.path, site):
+            if (
+                function
+                and function.start_byte <= site.start < function.end_byte
+                and _is_code(origin.path, self._index.document(origin.path), site)
+            ):
                 yield self._reached(origin.path, site, is_certain=True)
 
     def inspections(self, function: str, is_handed_on: bool) -> Iterator[Reached]:
@@ -106,7 +142,7 @@ class _Finder:
         for path, sites in scan(self._index, _inspections_in).items():
             for site in sites:
                 is_named = site.receiver.rpartition(".")[2] == function
-                if site.receiver and (is_named or is_handed_on) and self._is_code(path, site):
+                if site.receiver and (is_named or is_handed_on) and _is_code(path, self._index.document(path), site):
                     yield self._reached(path, site, is_named)
 
     @cached_property
@@ -181,36 +217,6 @@ class _Finder:
         node = ancestry_at(origin.path, self._index.document(origin.path), origin.owner).ancestors[-1].node
         related = filter(None, map(symbol.hierarchy.class_at, [*symbol.hierarchy.bases, (origin.path, origin.owner)]))
         return " ".join([*decorators_of(node), *(base for each in related for base in each.bases)])
-
-    def _is_code(self, path: str, site: _Site) -> bool:
-        document = self._index.document(path)
-        kind = ancestry_at(path, document, site.start).leaf.type
-        return not (re.search("comment|string", kind) or is_generated(path, document))
-
-    def _is_live(self, path: str, site: _Site) -> bool:
-        """Not if the name that it gets is spelled somewhere, whole or in part, since that place is found by itself."""
-        if not self._is_code(path, site):
-            return False
-        document = self._index.document(path)
-        function = ancestry_at(path, document, site.start).enclosing_function()
-        # What a test has stored, it loads under the same names.
-        if self._rules.reflections[site.rule].is_stored and is_test(path) and b"dump" in document.data:
-            return False
-        if function and _FORWARDING.fullmatch(text_of(function.child_by_field_name("name"))):
-            return False
-        body, fragments = text_of(function) if function else document.text, self._rules.strings.fragments
-        line = document.line(document.line_at(site.start))
-        variable = re.match(rb"\s*(\w+)(?:\.\w+\(\))?\s*[,)\]]", document.data[site.end : site.end + 80])
-        # A test that is handed the name gets it from its own list of cases.
-        handed = text_of(function.child_by_field_name("parameters")) if function and is_test(path) else ""
-        if variable and re.search(rf"\b{readable(variable[1])}\b", handed):
-            return False
-        sources = re.findall(rb"(?m)^.*\b%s(?:: \w+)? = .*" % variable[1], body.encode()) if variable else []
-        is_filtered = self._rules.reflections[site.rule].lists_names or variable
-        texts = [line, *sources, *re.findall(rb".*\.starts[wW]ith\(.*", body.encode() if is_filtered else b"")]
-        if fragments and built_names(Document(b"\n".join(texts)), fragments):
-            return False
-        return not (variable and re.search(_OVER_CONSTANTS.format(readable(variable[1])), body))
 
     def _has_symbol(self, path: str, site: _Site, hover: str) -> bool | None:
         """Whether a site's object has the symbol. None where that is not known."""
