@@ -4,6 +4,7 @@ python benchmarks/scale.py [doors] [file] [line] [change] [repository] [history]
                            [batch] [published] [uses] [ignored]
 """
 
+import itertools
 import json
 import shutil
 import statistics
@@ -37,6 +38,11 @@ class Session:
             sys.exit(f"{label}: {result['status']}: {result.get('message')}")
         self.tags |= {file["path"]: file["tag"] for file in result.get("files", []) if "tag" in file}
         return result
+
+    def read_heads(self, label, paths):
+        """A hundred at a time, since an answer over MCP has a limit."""
+        for some in itertools.batched(paths, 100, strict=False):
+            self.call(label, "read", paths=[f"{path}#1-3" for path in some])
 
     def write(self, label, paths, op, **options):
         edits = [{"path": path, "tag": self.tags[path], "ops": [op]} for path in paths]
@@ -230,7 +236,7 @@ def change(session, root, count):
     """One change to every file."""
     paths = many_modules(root, count, callers=count)
     for number in range(3):
-        session.call("read", "read", paths=[f"{path}#1-3" for path in paths], budget=10**6)
+        session.read_heads("read 100 of them", paths)
         session.write("write", paths, quote(f"'r{number}'", f"'r{number + 1}'"))
     callers_and_rename(session)
 
@@ -268,7 +274,7 @@ def batch(session, root, count):
     paths = [f"note_{number}.txt" for number in range(count // 10)]
     for path in paths:
         (root / path).write_text("".join(f"line {line} old\n" for line in range(101)))
-    session.call("", "read", paths=[f"{path}#1-1" for path in paths])
+    session.read_heads("", paths)
     edits = (
         {"path": path, "tag": session.tags[path], "ops": [quote(f"line {line}0 old", f"line {line}0 new")]}
         for line in range(1, 11)

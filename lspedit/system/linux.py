@@ -75,10 +75,12 @@ def is_local(path: str) -> bool:
 def discard(paths: Sequence[str]) -> None:
     """Delete some files. Freeing their blocks takes far longer than that, and waits until a thread closes them."""
     held: list[int] = []
+    most = min(_MOST_HELD, os.sysconf("SC_OPEN_MAX") // 8)
     try:
         for path in paths:
-            if len(held) < _MOST_HELD and is_local(path):
-                held.append(os.open(path, os.O_PATH | os.O_NOFOLLOW))
+            if len(held) < most and is_local(path):
+                with suppress(OSError):
+                    held.append(os.open(path, os.O_PATH | os.O_NOFOLLOW))
             os.unlink(path)
     finally:
         if held:
