@@ -1,9 +1,10 @@
 """Copies the checkout to a folder in which Python 3.14 can run it: `python .ci/copy-for-wine.py FOLDER`.
 
-Only `lazy import` is newer than that. In the copy, each use of such a name imports it, and every line keeps its number.
+Only lazy imports are newer than that. In the copy, each use of such a name imports it, and every line keeps its number.
 """
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -47,6 +48,7 @@ def main(folder):
         copy = folder / path
         if not copy.exists() or copy.stat().st_mtime < path.stat().st_mtime:
             content = path.read_bytes()
+            content = re.sub(rb"sys[.]set_lazy_imports.*", b"pass", content) if path.name == "sdk.py" else content
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(converted(content) if path.suffix == ".py" and b"\nlazy " in content else content)
     if not (folder / "lazy.py").exists():

@@ -24,7 +24,7 @@ from lspedit.results import File, Place, Refusal, Result
 _ANSWER_BYTES = ANSWER_TOKENS * BYTES_PER_TOKEN
 # Notes are added to a result after its tags have been issued.
 _SHARE_BEFORE_TAGS = 0.96
-_RESTS_KEPT = 8
+_RESTS_KEPT, _LARGE_REST_BYTES = 8, 1_000_000
 _REST = "rest:"
 _HOW_TO_GO_ON = 'Cut to fit one answer. For the rest, read the path "{}".'
 # Roughly a model's tokens: a word with the sign before it, three digits, a few signs, or a character beyond ASCII.
@@ -45,10 +45,15 @@ class AnswerLimit:
         self._rests: dict[str, Callable[[], str]] = {}
         self._names = (f"{_REST}{number}" for number in count(1))
         self._next_name = next(self._names)
+        self._large_rest = ""
+        """Of those that take megabytes, only the newest is kept."""
 
     def answer(self, result: Result) -> str:
         text, _, rest = self._fitted(result, 1)
         if rest:
+            if sum(len(file.text or file.diff or "") for file in result.files) > _LARGE_REST_BYTES:
+                self._rests.pop(self._large_rest, None)
+                self._large_rest = self._next_name
             self._rests[self._next_name] = rest
             self._next_name = next(self._names)
             if len(self._rests) > _RESTS_KEPT:
@@ -89,7 +94,7 @@ class AnswerLimit:
 
 def _load(text: str) -> float:
     """The share of one answer that a text takes, by its bytes or, where it is dense, by its tokens."""
-    size = len(text.encode(errors="replace"))
+    size = len(text) if len(text) > _ANSWER_BYTES else len(text.encode(errors="replace"))
     if not ANSWER_TOKENS // 2 < size <= _ANSWER_BYTES:
         return size / _ANSWER_BYTES
     return max(size / _ANSWER_BYTES, _TOKEN.subn("", text)[1] / ANSWER_TOKENS)
@@ -189,7 +194,8 @@ def _split_rows(rows: list[Any], room: int) -> tuple[list[Any], list[Any]]:
     """The rows that fit, and the others. A first row that is too long by itself is split in two."""
     left = room
     for index, row in enumerate(rows):
-        left -= len(msgspec.json.encode(row).decode())
+        is_long = isinstance(row, File) and len(row.text or row.diff or "") > left
+        left = -1 if is_long else left - len(msgspec.json.encode(row).decode())
         if left >= 0:
             continue
         if index or not isinstance(row, File):

@@ -11,6 +11,7 @@ from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.results import Refusal
 from lspedit.system.errors import attempts
 from lspedit.system.files import system
+from lspedit.system.paths import is_reserved
 
 
 class Outdated(Exception):
@@ -37,6 +38,8 @@ def open_file(absolute: str, mode: Literal["rb", "r+b"] = "rb", *, follows_links
 
 def read_bytes(absolute: str, path: str) -> bytes | None:
     """A regular file's bytes, or None where there is no file. `path` is its name in messages."""
+    if is_reserved(absolute):
+        return None
     try:
         status = os.stat(absolute)
         if not stat.S_ISREG(status.st_mode):

@@ -129,4 +129,4 @@ def _entry(table: dict[str, str], name: str, root: str) -> str | None:
 
 def marks_of(folder_name: str) -> dict[str, str]:
     """The entries that show a folder of this name to hold installed code, each with the tool that installs it."""
-    return INSTALL_MARKS | VENDOR_MARKS if folder_name == "vendor" else INSTALL_MARKS
+    return INSTALL_MARKS | VENDOR_MARKS if folder_name.lower() == "vendor" else INSTALL_MARKS

@@ -7,8 +7,9 @@ import os
 import re
 
 from lspedit.results import Refusal
-from lspedit.system.paths import folded, ignores_case, is_reserved, real_path
+from lspedit.system.paths import folded, ignores_case, real_path
 from lspedit.system.places import project_folder
+lazy from lspedit.text.change import FileChange
 
 
 class Root:
@@ -42,13 +43,21 @@ class Root:
             raise Refusal(
                 "outside", f"{given} is outside the root, {self.path}. Name a file inside it, or another root."
             )
-        if is_reserved(real):
-            raise Refusal("invalid", f"Windows does not take {given} for a file's name. Use another path.")
         return path
 
     def is_same(self, one: str, other: str) -> bool:
         """Whether two paths name one file here."""
-        return one == other or (folded(one) == folded(other) and ignores_case(self.path))
+        if one == other or folded(one) != folded(other) or not ignores_case(self.path):
+            return one == other
+        return real_path(self.absolute(one), self.path) == real_path(self.absolute(other), self.path)
+
+    def is_respelling(self, file: FileChange) -> bool:
+        """Whether a file moves to another spelling of its own path."""
+        return file.moved_to is not None and self.is_same(file.path, file.moved_to)
+
+    def still_leads_to(self, path: str) -> bool:
+        """False once a link stands in a path that was canonical."""
+        return folded(self.resolve(path)) == folded(path)
 
 
 def is_showable(path: str) -> bool:

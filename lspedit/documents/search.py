@@ -5,6 +5,7 @@ vocabulary, its distinct words: that is a third of the size, and a file can hold
 words of that text. What the last searches found is remembered too, and is revised as files change.
 """
 
+import contextlib
 import os
 import threading
 from collections.abc import Callable, Mapping
@@ -25,7 +26,8 @@ from lspedit.text.document import Document
 from lspedit.text.encodings import marked_encoding
 from lspedit.text.notebook import cells_of, is_notebook
 
-_CACHED_BYTES = 24 * MEGABYTE
+_CACHED_BYTES = 20 * MEGABYTE
+_LARGEST_CACHED, _PART_BYTES = 4 * MEGABYTE, MEGABYTE // 4
 _SNIFFED_BYTES = 8192
 # Vocabularies pay only in a process that goes on searching. Each of its searches makes a few milliseconds' worth.
 _SEARCHES_OF_A_COMMAND, _CONDENSED_BYTES = 16, 400_000
@@ -64,7 +66,8 @@ class _Index:
         self._forget()
 
     def _forget(self) -> None:
-        # Each file that may be text is in one of these four.
+        # Each file that may be text is in one of these five.
+        self._large: set[str] = set()
         self._unread: set[str] = set()
         self._contents: dict[str, bytes] = {}
         self._vocabularies: dict[str, bytes] = {}
@@ -79,34 +82,46 @@ class _Index:
         self._condense(_CONDENSED_BYTES * (self._searches > _SEARCHES_OF_A_COMMAND))
         unread = list(filter(among, self._unread))
         if not isinstance(word, bytes):
-            texts = filter(among, (*self._contents, *self._vocabularies))
+            texts = filter(among, (*self._contents, *self._vocabularies, *self._large))
             found = [path for path in texts if word(self._contents.get(path) or self._read(path, configuration))]
         else:
             known = self._among_known(word)
-            if word.translate(_ONLY_WORDS).split() != [word]:
-                # A vocabulary does not say what stands between its words, so such a file is read, once.
-                doubtful = set(filter(among, known.doubtful))
-                known.doubtful.difference_update(doubtful)
-                known.paths.difference_update(path for path in doubtful if word not in self._read(path, configuration))
+            # A vocabulary does not say what stands between its words, so for a phrase the file is read, once.
+            is_phrase = word.translate(_ONLY_WORDS).split() != [word]
+            doubtful = set(filter(among, known.doubtful if is_phrase else known.doubtful & self._large))
+            known.doubtful.difference_update(doubtful)
+            known.paths.difference_update(path for path in doubtful if not self._has(path, word, configuration))
             found = list(filter(among, known.paths))
         return found + [
             path for path in unread if (content := self._take_in(path, configuration)) and _holds(content, word)
         ]
 
     def _among_known(self, word: bytes) -> _Found:
-        contents, vocabularies = self._contents, self._vocabularies
+        contents, vocabularies, large = self._contents, self._vocabularies, self._large
         if found := self._found.pop(word, None):
+            large = large & found.unsearched
             contents = {path: contents[path] for path in found.unsearched & contents.keys()}
             vocabularies = {path: vocabularies[path] for path in found.unsearched & vocabularies.keys()}
         for part in sorted(word.translate(_ONLY_WORDS).split(), key=len, reverse=True)[:_WORDS_COMPARED]:
             vocabularies = {path: vocabulary for path, vocabulary in vocabularies.items() if part in vocabulary}
         self._found[word] = found = found or _Found(set(), set(), set())
-        found.paths.update(vocabularies, (path for path, content in contents.items() if word in content))
-        found.doubtful.update(vocabularies)
+        found.paths.update(vocabularies, large, (path for path, content in contents.items() if word in content))
+        found.doubtful.update(vocabularies, large)
         found.unsearched.clear()
         if len(self._found) > _SEARCHES_REMEMBERED:
             del self._found[next(iter(self._found))]
         return found
+
+    def _has(self, path: str, word: bytes, configuration: Configuration) -> bool:
+        """A large file, such as a log, is read in parts, unless it has to be decoded."""
+        if path in self._large and not is_notebook(path):
+            with contextlib.suppress(OSError), open_file(self._root.absolute(path)) as file:
+                part, configured = file.read(_PART_BYTES), configuration.encoding_of(path)
+                if not (configured or marked_encoding(part, configured)):
+                    while word not in part and (more := file.read(_PART_BYTES)):
+                        part = part[-len(word) :] + more
+                    return word in part
+        return word in self._read(path, configuration)
 
     def _take_in(self, path: str, configuration: Configuration) -> bytes:
         content = self._read(path, configuration)
@@ -145,6 +160,7 @@ class _Index:
             self._forget()
         changed = set(changed_paths(known, stamps))
         self._unread -= changed
+        self._large -= changed
         self._not_text -= changed
         for found in self._found.values():
             found.paths.difference_update(changed)
@@ -153,10 +169,13 @@ class _Index:
             if path in stamps and stamps[path][0] > FILE_BYTES:
                 self._not_text.add(path)
             elif path in stamps and not path.endswith(_BINARY_SUFFIXES):
-                self._unread.add(path)
+                is_large = stamps[path][0] > _LARGEST_CACHED and self._read(path, configuration, only_start=True)
+                (self._large if is_large else self._unread).add(path)
+                for found in self._found.values() if is_large else ():
+                    found.unsearched.add(path)
         self._indexed = stamps, configuration
 
-    def _read(self, path: str, configuration: Configuration) -> bytes:
+    def _read(self, path: str, configuration: Configuration, *, only_start: bool = False) -> bytes:
         """A text file's content as UTF-8, and nothing for any other file."""
         if is_private(path, configuration) or not is_showable(path):
             return b""
@@ -164,6 +183,8 @@ class _Index:
         try:
             with open_file(self._root.absolute(path)) as file:
                 head = file.read(_SNIFFED_BYTES) or b""
+                if only_start:
+                    return b"" if b"\0" in head else head
                 if encoding := marked_encoding(head, configured) or configured:
                     return (head + file.readall()).decode(encoding, "replace").encode()
                 if b"\0" in head:

@@ -62,7 +62,7 @@ class Tree:
             prefix, changed = self._root.absolute(""), []
             for path in paths:
                 try:
-                    if (*stamp_of(os.lstat(prefix + path)), 0) != stamps.get(path):
+                    if path not in stamps or stamps[path][1:] != (hash(stamp_of(os.lstat(prefix + path))), 0):
                         changed.append(path)
                 except OSError:
                     changed.append(path)

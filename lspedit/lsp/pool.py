@@ -125,7 +125,13 @@ class _SharedBackend:
     def _needs_restart(self, changed: Sequence[str]) -> bool:
         watching = self.spec.watching
         too_many = watching.lags and len(changed) > _CHANGES_OPENED
-        return too_many or self._packages.have_changed() or any(matches(path, watching.restart_on) for path in changed)
+        is_respelled = len(set(map(str.lower, changed))) < len(changed)
+        return (
+            too_many
+            or is_respelled
+            or self._packages.have_changed()
+            or any(matches(path, watching.restart_on) for path in changed)
+        )
 
 
 class _LocalSession(Session):

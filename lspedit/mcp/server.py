@@ -8,12 +8,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import mcp_types as types
 import msgspec
-from mcp import MCPError
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
 
 from lspedit.answers import AnswerLimit
 from lspedit.arguments import OPERATIONS, Changing
@@ -22,6 +17,7 @@ from lspedit.lsp.uris import canonical
 from lspedit.mcp.pipes import opened_pipes
 from lspedit.mcp.roots import root_for
 from lspedit.mcp.schemas import input_schema
+from lspedit.mcp.sdk import MCPError, Server, ServerRequestContext, stdio_server, types
 from lspedit.mcp.teaching import instructions
 from lspedit.operations.workspace import Workspace
 from lspedit.progress import Progress

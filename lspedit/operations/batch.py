@@ -19,7 +19,6 @@ from lspedit.refactor.callers.impact import check_callers
 from lspedit.results import Refusal, Result
 from lspedit.system.paths import real_path
 from lspedit.text.change import Change
-from lspedit.text.compose import composed
 
 
 def run(call: Call, arguments: Batch) -> Proposal:
@@ -49,22 +48,24 @@ def _whole(call: Call, arguments: Batch) -> Proposal:
     whole = Proposal(Change(), searched=True, handling=Handling(allowed={}))
     any_allows = {code for step in arguments.steps for code in step.operation.allow}
     tripped: set[tuple[str, str]] = set()
+    draft = Draft(call.snapshot)
     for number, step in enumerate(arguments.steps, 1):
         call.progress.stop_if_cancelled()
-        drafting = replace(call, snapshot=call.snapshot.after(whole.change), draft=Draft(call.snapshot, whole.change))
+        drafting = replace(call, snapshot=draft.snapshot, draft=draft)
         try:
             proposal = _proposed(drafting, step.operation)
             if others_allow := any_allows.difference(step.operation.allow):
                 tripped |= _tripped(drafting, proposal, others_allow)
-            _add(whole, step.operation, proposal)
+            _add(whole, draft, step.operation, proposal)
         except Refusal as refusal:
             result = refusal.result
-            move_back(rows_of(result.unresolved, result.mentions, result.problems, result.callers), whole.change)
+            move_back(rows_of(result.unresolved, result.mentions, result.problems, result.callers), draft.change)
             result.message = f"Step {number} ({name_of(type(step.operation))}): {result.message}"
             named = {file.path for file in result.files or ()}
             if later := list(_stale_sections(call, [each.operation for each in arguments.steps[number:]], named)):
                 raise Refusal.of_all([refusal, *later]) from None
             raise
+    whole.change = draft.change
     # One step's `allow` does not excuse what another step does to the same file.
     for path, code in tripped:
         whole.handling.allowed[path] = [each for each in whole.handling.allowed[path] if each != code]
@@ -141,18 +142,18 @@ def _merged(call: Call, step: Changing) -> Proposal | None:
     return replace(proposal, change=change, coverage={})
 
 
-def _add(whole: Proposal, step: Changing, proposal: Proposal) -> None:
+def _add(whole: Proposal, draft: Draft, step: Changing, proposal: Proposal) -> None:
     whole.refusals += (refusal for refusal in proposal.refusals if refusal.code not in step.allow)
     whole.notes += proposal.notes
-    move_back(rows_of(proposal.unresolved, proposal.mentions), whole.change)
-    whole.unresolved = rows_of(whole.unresolved, proposal.unresolved) or None
-    whole.mentions = rows_of(whole.mentions, proposal.mentions) or None
-    origins = {file.final_path: file.path for file in whole.change.files}
+    if rows := rows_of(proposal.unresolved, proposal.mentions):
+        move_back(rows, draft.change)
+        whole.unresolved = rows_of(whole.unresolved, proposal.unresolved) or None
+        whole.mentions = rows_of(whole.mentions, proposal.mentions) or None
     for file in proposal.change.files:
-        origin = origins.get(file.path, file.path)
+        origin = _origin(draft, file.path)
         whole.handling.allowed.setdefault(origin, []).extend(step.allow)
         if origin in whole.coverage:
             whole.coverage[origin] = whole.coverage[origin].after(file, is_author=False)
         if (written := proposal.coverage.get(file.path)) is not None:
             whole.coverage[origin] = written | whole.coverage.get(origin, written)
-    whole.change = composed(whole.change, proposal.change)
+    draft.add(proposal.change)

@@ -1,6 +1,7 @@
 """`move`: a file, a whole folder, or some definitions, with all that imports them."""
 
 import os
+import posixpath
 from collections.abc import Iterator
 
 from lspedit.arguments import Move, Rename
@@ -24,11 +25,11 @@ def run(call: Call, arguments: Move) -> Proposal:
     if arguments.reexport:
         raise Refusal("invalid", "`reexport` is for definitions. Name them in `at`, or leave it out.")
     source = call.path(arguments.path)
-    dest = call.destination(source, arguments.dest)
+    dest = call.destination(source, arguments.dest.rstrip(f"/{os.sep}") or arguments.dest)
     if os.path.islink(call.root.spelled(arguments.path.rstrip("/") or ".", call.cwd)):
         raise Refusal("invalid", f"{arguments.path} is a symbolic link. Name {source}, or use the shell for the link.")
-    if arguments.dest.endswith("/"):
-        dest = call.root.resolve(f"{dest}/{os.path.basename(source)}")
+    if arguments.dest.endswith(("/", os.sep)) and (dest == source or not call.root.is_same(source, dest)):
+        dest = posixpath.normpath(f"{dest}/{posixpath.basename(source)}")
     if source == "." or f"{dest}/".startswith(f"{source}/"):
         raise Refusal("invalid", f"{source} cannot move to itself, or into itself. Name another `dest`.")
     paths = _files_at(call, source)

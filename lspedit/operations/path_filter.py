@@ -31,7 +31,8 @@ class PathFilter:
 
     def __call__(self, path: str) -> bool:
         return f"{path}/".startswith(self._prefixes) or any(
-            path.startswith(folder) and matches(path[len(folder) :], [glob]) for folder, glob in self._globs
+            path.startswith(folder) and matches(path[len(folder) :], [glob], self._call.root.path)
+            for folder, glob in self._globs
         )
 
     def files(self) -> list[str]:

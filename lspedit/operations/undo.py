@@ -80,7 +80,7 @@ def _inverse(call: Call, entry: Entry) -> list[FileChange]:
         raise Refusal("incomplete", f"Part of change {entry.id} was forgotten, so it cannot be undone whole. {advice}")
     inverse = []
     for file in recorded_files(call, entry):
-        if not all(call.root.is_same(call.root.resolve(path), path) for path in (file.path, file.final_path)):
+        if not all(map(call.root.still_leads_to, (file.path, file.final_path))):
             raise Refusal("stale", f"A link now stands in the path of {file.path}. Remove it, or use `history`.")
         inverse.append(between(file.final_path, file.after, file.before, file.path if file.moved_to else None))
     return inverse
@@ -157,7 +157,7 @@ def _as_at(call: Call, moment: float, within: list[str], notes: list[str]) -> Ch
     for absolute, period in sorted(then.items()):
         path = call.root.relative(absolute) or absolute
         try:
-            is_in_place = call.root.is_same(call.path(path), path)
+            is_in_place = call.root.still_leads_to(path)
             current = call.snapshot.document(path) if is_in_place else None
         except Refusal:
             is_in_place = False

@@ -77,7 +77,7 @@ def _file_change(call: Call, path: str, sections: list[Section], proposal: Propo
     ops = [op for section in sections for op in section.ops]
     receipt = _receipt(call, path, sections, ops)
     before = receipt and receipt.document
-    if sections[0].path.endswith("/"):
+    if sections[0].path.endswith(("/", os.sep)):
         raise Refusal("invalid", f"{sections[0].path} names a folder. Name a file; its folders are made as needed.")
     try:
         if before:
@@ -161,7 +161,7 @@ def _refuse_redoing_a_step(drafted: FileChange, ops: list[Op], section: SectionE
     """Line ops name lines as they were before the batch, and block ops as they are now."""
     then = Coverage((op.start, op.end) for op in ops if isinstance(op, Replace | Delete))
     now = Coverage(section.replaced)
-    for old_start, old_end, new_start, new_end in edited_lines(drafted):
+    for old_start, old_end, new_start, new_end in edited_lines(drafted) if then or now else ():
         if then.touches(old_start, old_end - 1) or now.touches(new_start, new_end - 1):
             advice = "Put this edit before that step, or quote the new text in replace_text."
             raise Refusal(
@@ -179,7 +179,7 @@ def _destination(call: Call, path: str, ops: list[Op]) -> str | None:
     if destination != path and call.root.is_same(destination, path):
         return destination
     is_taken = os.path.lexists(call.root.spelled(moves[0], call.cwd)) and destination not in call.snapshot.drafts
-    if is_taken or moves[0].endswith("/") or call.snapshot.document(destination):
+    if is_taken or moves[0].endswith(("/", os.sep)) or call.snapshot.document(destination):
         raise Refusal(
             "exists", f"{moves[0]} exists or is a folder, and a move replaces nothing. Name a free file path."
         )

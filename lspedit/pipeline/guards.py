@@ -12,6 +12,7 @@ from lspedit.pipeline.proposal import Proposal
 from lspedit.results import Refusal
 from lspedit.syntax.errors.check import new_errors
 from lspedit.syntax.errors.placeholders import placeholders
+from lspedit.system.paths import is_reserved
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import readable
 from lspedit.text.encodings import damage, encoded, refuse_binary
@@ -53,6 +54,8 @@ def _found_in(call: Call, proposal: Proposal, file: FileChange, change: Change) 
 
 def check_file(call: Call, file: FileChange, restores: bool) -> None:
     for path in {file.path, file.final_path}:
+        if is_reserved(path):
+            raise Refusal("invalid", f"Windows does not take {path} for a file's name. Use another path.")
         if reason := protection(path, file.before, call.configuration, restores=restores):
             raise Refusal("protected", reason)
         if call.root.absolute(path).startswith(call.snapshot.state_folder + os.sep):

@@ -76,9 +76,7 @@ def open_plan(call: Call, name: str) -> tuple[Changing, Proposal]:
             call.reader.add(file.path, before, Coverage(file.seen))
         elif file.before:
             raise _expired(name)
-        if call.root.resolve(file.path) != file.path or (
-            file.moved_to and call.root.resolve(file.moved_to) != file.moved_to
-        ):
+        if not all(map(call.root.still_leads_to, (file.path, file.moved_to or file.path))):
             raise Refusal("stale", f"A link now stands in the path of {file.path}. Make the call again.")
         files.append(FileChange(file.path, before, file.edits, file.moved_to, file.deleted))
     arguments = parse_arguments(plan.operation, plan.arguments)

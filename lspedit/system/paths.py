@@ -32,7 +32,7 @@ def relative_to(folder: str, absolute: str) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for all the spellings that such a disk takes for one."""
+    """Equal for all the spellings that such a disk may take for one."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFD", name).casefold()
 
 
@@ -64,8 +64,9 @@ def _as_listed(folder: str, name: str) -> str:
         return name
     if name in names or not os.path.lexists(folder + name):
         return name
-    wanted = folded(name)
-    return next((each for each in names if folded(each) == wanted), name)
+    alike = [each for each in names if folded(each) == folded(name)]
+    # Not every such disk takes `ss` for `ß`, or a composed accent for a decomposed one.
+    return min(alike, key=lambda each: each.lower() != name.lower(), default=name)
 
 
 if sys.platform == "win32":

@@ -50,6 +50,11 @@ def rename_if_free(source: str, destination: str) -> None:
     return os.rename(source, destination)
 
 
+def link_to_move(source: str, destination: str) -> None:
+    """Give a file a second name. Raises OSError if that could not be taken away again."""
+    os.link(source, destination)
+
+
 def _link_and_unlink(source: str, destination: str) -> None:
     os.link(source, destination)
     os.unlink(source)

@@ -30,8 +30,8 @@ _POLL_SECONDS, _REST_PER_LOOK = 1, 100
 
 
 def stamp(status: os.stat_result, now: int) -> tuple[int, ...]:
-    """Changes when the file does. That of a file which has only just been written equals no other."""
-    return *stamp_of(status), now if now - changed_ns(status) < _CLOCK_TICK_NANOSECONDS else 0
+    """A file's size, and what changes when it does. That of a file which has only just been written equals no other."""
+    return status.st_size, hash(stamp_of(status)), now if now - changed_ns(status) < _CLOCK_TICK_NANOSECONDS else 0
 
 
 class NotifiedWatch:

@@ -20,7 +20,7 @@ EXCHANGES_OPEN_FILES = False
 
 _SHARE_READ, _SHARE_WRITE, _SHARE_DELETE = 1, 2, 4
 _SHARE_ALL = _SHARE_READ | _SHARE_WRITE | _SHARE_DELETE
-_READ_ATTRIBUTES, _FOLDERS_TOO, _THE_LINK_ITSELF = 0x80, 0x02000000, 0x00200000
+_DELETE, _READ_ATTRIBUTES, _FOLDERS_TOO, _THE_LINK_ITSELF = 0x10000, 0x80, 0x02000000, 0x00200000
 _SHARING_VIOLATION, _CANNOT_REMOVE_OLD, _CANNOT_MOVE_NEW = 32, 1175, (1176, 1177)
 _FILE_BASIC_INFO, _UNIX_EPOCH = 0, 116_444_736 * 10**9
 
@@ -63,6 +63,11 @@ def replace(path: str, new: str, backup: str) -> None:
 
 def rename_if_free(source: str, destination: str) -> None:
     patiently(os.rename, source, destination)
+
+
+def link_to_move(source: str, destination: str) -> None:
+    _winapi.CloseHandle(_winapi.CreateFile(source, _DELETE, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
+    os.link(source, destination)
 
 
 def lease(descriptor: int, *, against_readers: bool = False) -> bool:

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cache, wraps
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 lazy from rapidfuzz.distance import Levenshtein
@@ -159,6 +159,19 @@ def between(path: str, old: Document | None, new: Document | None, moved_to: str
     return FileChange(path, old, edits_between(old or EMPTY, new), moved_to)
 
 
+def _once[Value](work_out: Callable[[FileChange], Value]) -> Callable[[FileChange], Value]:
+    """The value is kept on the change, which is immutable. A caller must not alter it."""
+
+    @wraps(work_out)
+    def recall(file: FileChange) -> Value:
+        if (key := work_out.__name__) not in file.__dict__:
+            file.__dict__[key] = work_out(file)
+        return cast(Value, file.__dict__[key])
+
+    return recall
+
+
+@_once
 def named_lines(file: FileChange) -> list[Hunk]:
     """The lines that a file's edits name, even where they write the same text again. Neighbours are joined."""
     old, new = file.before or EMPTY, file.after or EMPTY
@@ -183,6 +196,7 @@ def _line_from(document: Document, offset: int) -> int:
     return min(line + (document.line_start(line) < offset), document.line_count + 1)
 
 
+@_once
 def edited_lines(file: FileChange) -> list[Hunk]:
     """The lines that a file's edits really change."""
     old, new = file.before or EMPTY, file.after or EMPTY

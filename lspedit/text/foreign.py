@@ -71,15 +71,15 @@ def followed(spans: Sequence[ForeignSpan], file: FileChange, by: str | None = No
 def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterable[FileChange]) -> list[ForeignSpan]:
     """The foreign words that a file's edits remove, and that the change does not write again anywhere."""
     old = file.before or EMPTY
-    stretches = [(old.line_start(hunk.old_start), old.line_start(hunk.old_end)) for hunk in named_lines(file)]
+    stretches = [(hunk.old_start, hunk.old_end) for hunk in _named_stretches(file)]
     at_stake = [stretch for stretch in stretches if _within(spans, *stretch)]
     if not at_stake:
         return []
     written_lines = [
-        each.after.lines(hunk.new_start, hunk.new_end - 1)
+        each.after.data[hunk.new_start : hunk.new_end].splitlines(keepends=True)
         for each in whole_change
         if each.after
-        for hunk in named_lines(each)
+        for hunk in _named_stretches(each)
     ]
     written = [WORD.findall(b"".join(lines)) for lines in written_lines]
     if not any(written):
@@ -105,6 +105,14 @@ def dropped(spans: Sequence[ForeignSpan], file: FileChange, whole_change: Iterab
 
     lost = filter(is_lost, phrases)
     return _joined(old, (ForeignSpan(start, start + len(text), author) for text, start, author in lost if author))
+
+
+def _named_stretches(file: FileChange) -> list[Hunk]:
+    """The bytes of the lines that a file's edits name. Of a line of megabytes, only the words that they change."""
+    old, new = file.before or EMPTY, file.after or EMPTY
+    hunks = [Hunk(*map(old.line_start, hunk[:2]), *map(new.line_start, hunk[2:])) for hunk in named_lines(file)]
+    is_bulk = any(hunk.old_end - hunk.old_start > _BULK_BYTES for hunk in hunks) and not file.deleted
+    return changed_stretches(file) if is_bulk else hunks
 
 
 def cut_to(spans: Sequence[ForeignSpan], start: int, end: int) -> list[ForeignSpan]:

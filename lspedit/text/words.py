@@ -12,7 +12,7 @@ WORD = re.compile(rb"[\w\x80-\xff]+")
 _WORD_BYTES = bytes(byte for byte in range(256) if WORD.match(bytes([byte])))
 # Lines, and within a long line clauses, so that a changed word never drags a whole minified file along.
 _PIECE = re.compile(rb"[^\n]{0,200}\n|[^\n,;]*[\n,;]|[^\n,;]+")
-_SMALL_BYTES = 2000
+_SMALL_BYTES, _LARGE_BYTES = 2000, 200_000
 
 
 def changed_stretches(file: FileChange) -> list[Hunk]:
@@ -33,10 +33,24 @@ def _narrowed(old: bytes, new: bytes) -> Iterator[Hunk]:
     if min(len(old), len(new)) < _SMALL_BYTES:
         yield Hunk(0, len(old), 0, len(new)).shifted(head, head)
         return
+    if halves := _halves(old, new):
+        first, second = halves
+        yield from (hunk.shifted(head, head) for hunk in _narrowed(old[:first], new[:second]))
+        yield from (hunk.shifted(head + first, head + second) for hunk in _narrowed(old[first:], new[second:]))
+        return
     olds, news = _PIECE.findall(old), _PIECE.findall(new)
     old_at, new_at = (list(accumulate(map(len, pieces), initial=head)) for pieces in (olds, news))
     for old_start, old_end, new_start, new_end in differences(olds, news):
         yield Hunk(old_at[old_start], old_at[old_end], new_at[new_start], new_at[new_end])
+
+
+def _halves(old: bytes, new: bytes) -> tuple[int, int] | None:
+    """Where to cut two long texts, at a passage that each has once. Their pieces would take thirty times their room."""
+    if len(old) > _LARGE_BYTES and (piece := _PIECE.search(old, len(old) // 2)):
+        passage = old[piece.end() : piece.end() + _SMALL_BYTES]
+        if old.count(passage) == new.count(passage) == 1:
+            return piece.end(), new.find(passage)
+    return None
 
 
 def _shared_words(one: bytes, other: bytes) -> int:

@@ -1,10 +1,11 @@
 import os
+import random
 import subprocess
 
 import pytest
 from support.repositories import repository, run_git
 
-from lspedit.documents import tree
+from lspedit.documents import search, tree
 from lspedit.documents.search import files_containing, listing
 from lspedit.system.watch import ComparingWatch
 
@@ -82,3 +83,30 @@ def test_a_device_that_is_mounted_over_a_file_is_passed_over(project):
         pytest.skip("needs user namespaces")
     subprocess.run(["unshare", "--map-root-user", "--mount", "sh", "-c", script], cwd=project.root, check=True)
     assert project["a.py"] == "def pin(): ...\n"
+
+
+@pytest.mark.parametrize("room", [10**7, 300])
+def test_a_long_lived_index_agrees_with_a_plain_search(project, monkeypatch, room):
+    """Its files go through each form: unread, content, vocabulary, and too large to hold."""
+    for name, value in {
+        "_CACHED_BYTES": room,
+        "_LARGEST_CACHED": 60,
+        "_PART_BYTES": 16,
+        "_CONDENSED_BYTES": 40,
+    }.items():
+        monkeypatch.setattr(search, name, value)
+    chance, words = random.Random(room), ["ab", "abc", "b_c", "é", " ", ".", "\n"]
+
+    def text(most):
+        return "".join(chance.choices(words, k=chance.randint(1, most)))
+
+    wanted = [text(3).encode() for _ in range(40)]
+    for _ in range(400):
+        if chance.random() < 0.1 and (paths := sorted(project.tree())):
+            (project.root / chance.choice(paths)).unlink()
+        elif chance.random() < 0.4:
+            project[f"{chance.randrange(12)}.txt"] = text(60)
+        word, among = chance.choice(wanted), chance.choice([bool, lambda path: path < "5"])
+        with project.workspace.calling() as call:
+            found = search.files_containing(call.snapshot, word, among)
+        assert found == sorted(path for path, data in project.tree().items() if word in data and among(path))

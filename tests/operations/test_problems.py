@@ -62,3 +62,16 @@ def test_no_check_and_no_server(project):
     assert "Not checked for errors: there is no ruby server." in project.write("a.rb", replace(1, 1, "x = 2")).message
     assert "Not checked" not in (project.write("a.md", replace(1, 1, "y")).message or "")
     project.refused("no_server", "problems", paths=["a.rb"])
+
+
+def test_an_error_that_comes_back_is_new_though_the_last_check_saw_it(project):
+    project["lib.py"], project["a.py"] = "", "import lib\nold_fault\nlib.value\nx = 0\n"
+    assert not project.write("a.py", replace(4, 4, "x = 1")).problems
+    assert not project.write("a.py", replace(4, 4, "x = 2")).problems
+    assert [each.line for each in project.write("a.py", replace(4, 4, "x = new_fault")).problems] == [4]
+    project["lib.py"] = "value = 1\n"
+    project.write("a.py", replace(4, 4, "x = 3"), check=False)
+    project["lib.py"], project["other.py"] = "", ""
+    assert not project.write("a.py", replace(4, 4, "x = 4")).problems
+    project["a.py"] = project["a.py"].replace("old_fault\n", "\n")
+    assert [each.line for each in project.write("a.py", replace(2, 2, "old_fault")).problems] == [2]

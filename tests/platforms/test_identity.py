@@ -15,6 +15,7 @@ from support.hooked import Hooked
 from support.project import Project, replace
 from support.tools import require
 
+from lspedit.documents.disk import Outdated
 from lspedit.hooks.relay import Relay
 from lspedit.settings import trust
 
@@ -99,7 +100,7 @@ def test_a_new_file_is_undone_and_found_again(project):
 
 def test_two_spellings_in_one_write_are_one_file(project):
     assert (
-        "one file on this disk" in project.refused("overlap", "write", edits=[create("b.txt"), create("B.txt")]).message
+        "one name on this disk" in project.refused("overlap", "write", edits=[create("b.txt"), create("B.txt")]).message
     )
     tag = project.tag("main.py")
     twice = [project.section(path, replace(3, 3, f"ping({path!r})"), tag=tag) for path in ("main.py", "MAIN.py")]
@@ -126,6 +127,7 @@ def test_a_move_that_changes_only_case(project, path, dest, module):
 def test_a_kill_at_any_moment_of_such_a_move(project):
     before = project.tree()
     files = edit("pkg/a.py", project["pkg/a.py"], "new\n", "Pkg/A.py"), edit("main.py", project["main.py"], "new\n")
+    files += (edit("pkg/__init__.py", "", "", "Pkg/__init__.py"),)
     for moment in itertools.count(1):
         outcome = in_child(project, lambda moment=moment: land(project, *files, see=at((None, moment, die))).id)
         message = project.workspace.history().message
@@ -152,3 +154,54 @@ def test_a_hook_guards_a_file_by_any_spelling(project):
         project["main.py"] += "print('a line that a person has added')\n"
         reason = agent.write("MAIN.PY", "from pkg.a import ping\n")
     assert agent.denied and "a person has added" in reason
+
+
+@pytest.mark.parametrize(("one", "other"), [("ß", "ss"), ("\u00e9", "e\u0301")])
+def test_names_that_this_disk_keeps_apart_are_two_files(project, one, other):
+    project[f"{one}.txt"], project[f"{other}.txt"], project[f"x{one}/a.txt"] = "one\n", "other\n", "a\n"
+    project.refused("exists", "move", path=f"{one}.txt", dest=f"{other}.txt")
+    project.workspace.move(path=f"x{one}", dest=f"x{other}")
+    assert [path for path in project.tree() if path.endswith("a.txt")] == [f"x{other}/a.txt"]
+
+
+def test_a_batch_follows_its_own_changes_of_case(project):
+    project["u.py"], project["k.py"] = "def h(): ...\n", "from u import h\n"
+    steps = [
+        {"move": {"path": "pkg/", "dest": "Pkg/"}},
+        {"move": {"path": "u.py", "dest": "pkg/u.py"}},
+        {"move": {"path": "main.py", "dest": "between.py"}},
+        {"move": {"path": "between.py", "dest": "Main.py"}},
+    ]
+    done = project.workspace.apply(plan=project.workspace.batch(steps=steps, dry_run=True).plan)
+    assert (done.problems, project["k.py"]) == (None, "from Pkg.u import h\n")
+    if keeps_case(project):
+        assert sorted(project.tree()) == ["Main.py", "Pkg/__init__.py", "Pkg/a.py", "Pkg/u.py", "k.py"]
+        assert not project.workspace.problems(paths=["k.py", "main.py"]).problems
+
+
+def test_an_undo_does_not_rename_a_file_that_came_later(project):
+    done = project.workspace.move(path="pkg", dest="Pkg")
+    project["Pkg/later.py"] = ""
+    assert "later.py is no part of this change" in project.refused("stale", "undo", id=done.id).message
+
+
+def test_a_folder_whose_name_is_taken_meanwhile_gives_up_its_files(project):
+    def save():
+        if not (project.root / "pkg").exists():
+            project["pkg/a.py"] = "saved\n"
+
+    before, files = (
+        project.tree(),
+        [edit(path, project[path], project[path], f"P{path[1:]}") for path in ("pkg/a.py", "pkg/__init__.py")],
+    )
+    with contextlib.suppress(Outdated):
+        land(project, *files, see=lambda name: save())
+    after = {path.lower(): data for path, data in project.tree().items()}
+    assert after in (before, before | {"pkg/a.py": b"saved\n", "pkg/a.py.before-1": before["pkg/a.py"]})
+
+
+def test_globs_and_marks_ignore_case(project):
+    project["Vendor/autoload.php"] = ""
+    project.refused("protected", "write", edits=[create("vendor/x.txt")])
+    project.refused("overlap", "write", edits=[create("New/a.txt"), create("new/b.txt")])
+    assert [file.path for file in project.workspace.find(paths=["**/MA*.PY"]).files] == ["main.py"]

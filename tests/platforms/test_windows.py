@@ -127,6 +127,15 @@ def test_a_deletion_waits_for_a_brief_reader_and_names_a_lasting_one(project, mo
     assert project.tree() == {}
 
 
+def test_a_move_of_a_file_that_is_held_leaves_nothing_behind(project, monkeypatch):
+    monkeypatch.setattr(errors, "_IN_USE_SECONDS", 0.01)
+    project["a.txt"] = "old\n"
+    with open(project.root / "a.txt", "rb"):
+        project.refused("io", "move", path="a.txt", dest="b.txt")
+    project.workspace.move(path="a.txt", dest="new\\")
+    assert project.tree() == {"new/a.txt": b"old\n"}
+
+
 def test_roots_on_one_drive_do_not_keep_each_other_out(tmp_path):
     locks = Locks(str(tmp_path))
     with locks.tree(r"C:\work\one"), locks.tree_if_free(r"C:\work\two"):

@@ -147,3 +147,13 @@ def test_a_workspace_that_is_opened_through_a_link_keeps_the_editors_paths(stage
         (editor.uri("link/a.py"), 1),
         (editor.uri("link/b.py"), 2),
     ]
+
+
+def test_the_uses_of_a_chosen_definition_are_shown_before_they_are_renamed(project, stage):
+    text = "class A:\n    def area(self): ...\nclass B:\n    def area(self): ...\ndef f(x):\n    x.area()\nB().area()\n"
+    project["a.py"] = text
+    editor = stage.editor(listsDoubts=True)
+    editor.answers |= {"lspedit/chooseUses": {"chosen": ["a.py:4"]}, "window/showMessageRequest": None}
+    editor.open("a.py")
+    refused = editor.error("textDocument/rename", editor.at("a.py", 1, 9, newName="size"))
+    assert "This renames a.py:7 too" in refused["message"]

@@ -154,7 +154,7 @@ class Intent(Struct, dict=True):
                 for name in (step.unfinished, step.withdrawn, step.aside):
                     if status := swap.status_of(name):
                         if name != step.unfinished and status.st_nlink == 1 and _rescue(step, name, store):
-                            rescued.append(step.path)
+                            rescued += [step.path] * (not isinstance(step, Respell))
                         patiently(os.unlink, name)
         return rescued
 

@@ -12,7 +12,7 @@ from lspedit.documents.disk import TEMPORARY_PREFIX, Outdated, refuse_oversize
 from lspedit.documents.snapshot import Snapshot
 from lspedit.results import Refusal
 from lspedit.store.traces import Traces
-from lspedit.system.paths import folded, ignores_case
+from lspedit.system.paths import ignores_case
 from lspedit.text.change import Change, FileChange
 from lspedit.text.document import Document
 
@@ -28,6 +28,7 @@ def plan(change: Change, snapshot: Snapshot, traces: Traces) -> Intent:
             refusals.append(refusal.about(file.path))
     if refusals:
         raise Refusal.of_all(refusals)
+    planner.refuse_strays(change)
     return planner.intent()
 
 
@@ -52,14 +53,26 @@ class _Planner:
         if clashes := [step.path for step in self._creates if step.path in self._folders]:
             name = self._snapshot.root.relative(clashes[0])
             raise Refusal("overlap", f"This change makes {name} both a file and a folder. Choose another path.")
-        if len(self._creates) > 1 and ignores_case(self._snapshot.root.path):
-            first: dict[str, str] = {}
-            for path in (self._snapshot.root.relative(step.path) or "" for step in self._creates):
-                if first.setdefault(folded(path), path) != path:
-                    cause = f"{first[folded(path)]} and {path} are one file on this disk, which ignores case"
-                    raise Refusal("overlap", f"{cause}. Give one of them another name.")
+        self._refuse_twins()
         steps: list[Step] = [*self._removes, *self._creates, *self._replaces, *self._respelled.values()]
         return Intent(steps, [folder for folder, exists in self._folders.items() if not exists], self._buffers)
+
+    def _refuse_twins(self) -> None:
+        root, first = self._snapshot.root, dict[str, str]()
+        made = [*(step.path for step in self._creates), *(path for path, exists in self._folders.items() if not exists)]
+        for path in filter(None, map(root.relative, made)) if ignores_case(root.path) else ():
+            if first.setdefault(path.lower(), path) != path:
+                cause = f"{first[path.lower()]} and {path} are one name on this disk, which ignores case"
+                raise Refusal("overlap", f"{cause}. Spell them alike, or give one of them another name.")
+
+    def refuse_strays(self, change: Change) -> None:
+        """A folder takes all its files along, also one that has come since the change was worked out."""
+        own = {self._absolute(file.path).lower() for file in change.files}
+        for parent, _, names in (found for folder in self._respelled for found in os.walk(folder)):
+            for path in (os.path.join(parent, name) for name in names if "__pycache__" not in parent):
+                if path.lower() not in own:
+                    cause = f"{self._snapshot.root.relative(path)} is no part of this change, and would be renamed too"
+                    raise Refusal("stale", f"{cause}. Use `move` on its folder, which updates its importers.")
 
     def add(self, file: FileChange) -> None:
         path, final = self._absolute(file.path), self._absolute(file.final_path)
@@ -78,7 +91,7 @@ class _Planner:
             return
         status = self._status(file, before)
         mode = stat.S_IMODE(status.st_mode)
-        if file.moved_to and self._snapshot.root.is_same(file.path, file.moved_to):
+        if self._snapshot.root.is_respelling(file):
             self._respell(path, final)
             final = path
         elif file.moved_to or file.deleted:

@@ -7,12 +7,14 @@ after a crash. Paths are absolute.
 import os
 from contextlib import suppress
 from io import FileIO
+from itertools import count
 
 from msgspec import Struct
 
 from lspedit.documents.commit import swap
 from lspedit.documents.disk import Outdated
 from lspedit.system.errors import UNSUPPORTED, patiently
+from lspedit.system.files import system
 from lspedit.system.locks import open_privately
 from lspedit.system.paths import folded
 from lspedit.text.document import Document
@@ -72,7 +74,7 @@ class Create(_Step):
         """Prepare the new file. True if `finish_staging` must follow."""
         if self.source:
             with suppress(OSError):
-                os.link(self.source, self.aside)
+                system.link_to_move(self.source, self.aside)
                 return False
         _write_new(self.unfinished, self.after.data, self.mode, self.source)
         return True
@@ -206,9 +208,13 @@ class Respell(_Step):
         return False
 
     def perform(self) -> None:
-        patiently(os.rename, self.old, self.aside)
-        if not swap.put_back(self.aside, self.path):
-            raise Outdated(self.path)
+        if swap.is_same_file(self.old, self.path):
+            patiently(os.rename, self.old, self.path)
+        if not self.is_done():
+            patiently(os.rename, self.old, self.aside)
+            if not swap.put_back(self.aside, self.path):
+                self.take_back()
+                raise Outdated(self.path)
 
     def is_confirmed(self) -> bool:
         return not swap.status_of(self.aside)
@@ -216,13 +222,33 @@ class Respell(_Step):
     def is_done(self) -> bool:
         """By the folder's listing, since some disks remember for a while that another spelling was there."""
         folder, name = os.path.split(self.old)
-        listed = [each for each in os.listdir(folder) if folded(each) == folded(name)] if os.path.isdir(folder) else []
-        return self.is_confirmed() and listed not in ([], [name])
+        listed = os.listdir(folder) if os.path.isdir(folder) else []
+        return (
+            self.is_confirmed()
+            and name not in listed
+            and folded(name) in map(folded, listed)
+            and bool(swap.status_of(self.path))
+        )
 
     def take_back(self) -> bool:
         if self.is_done():
             patiently(os.rename, self.path, self.aside)
-        return self.is_confirmed() or swap.put_back(self.aside, self.old)
+        if self.is_confirmed() or swap.put_back(self.aside, self.old):
+            return True
+        if os.path.isdir(self.aside):
+            _merge(self.aside, self.old)
+        return False
+
+
+def _merge(aside: str, taken: str) -> None:
+    """Move a folder's files into one that has taken its name. What finds no place there stays in sight beside it."""
+    if os.path.isdir(aside) and os.path.isdir(taken) and not (os.path.islink(aside) or os.path.islink(taken)):
+        for name in os.listdir(aside):
+            if not swap.put_back(inner := os.path.join(aside, name), os.path.join(taken, name)):
+                _merge(inner, os.path.join(taken, name))
+        os.rmdir(aside)
+    else:
+        any(swap.put_back(aside, f"{taken}.before-{number}") for number in count(1))
 
 
 Step = Create | Replace | Remove | Respell

@@ -125,7 +125,10 @@ class Renames:
             rows = refusal.result.unresolved or []
             is_asked = rows and not self._editor.says("previewsDoubts")
             # Any answer gets the proposal, whose problems are then put to the user.
-            proposal = complete(answer_to(self._editor, call.root.path, rows, call.progress) if is_asked else "leave")
+            answer = answer_to(self._editor, call.root.path, rows, call.progress) if is_asked else "leave"
+            proposal = complete(answer)
+            if answer != "leave":
+                self._review.consent(_unseen_places(proposal.change, complete("leave").change, rows), call.progress)
         if not (rows and self._editor.says("previewsDoubts")):
             self._review.consent(_concerns(proposal), call.progress)
             return proposal.change, None
@@ -148,6 +151,21 @@ def _word_at(document: Document, offset: int) -> bytes:
     words = WORD.finditer(document.data, document.line_start(line), document.line_end(line))
     # No text holds a NUL, so nothing is searched for where there is no word.
     return next((word[0] for word in words if word.start() <= offset <= word.end()), b"\0")
+
+
+def _unseen_places(chosen: Change, sure: Change, rows: list[Place]) -> list[str]:
+    """A definition that the user has chosen takes its uses along, which were not in the list."""
+
+    def places(change: Change) -> dict[str, None]:
+        starts = ((file, edit.start) for file in change.files for edit in file.edits)
+        return {f"{file.path}:{(file.before or EMPTY).line_at(start)}": None for file, start in starts}
+
+    seen = {*places(sure), *map(place_of, rows)}
+    return [
+        f"This renames {place} too, a use of a definition that you chose."
+        for place in places(chosen)
+        if place not in seen
+    ]
 
 
 def _concerns(proposal: Proposal) -> list[str]:

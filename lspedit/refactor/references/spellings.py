@@ -14,6 +14,7 @@ from lspedit.syntax.names.rules import found
 from lspedit.text.document import readable
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[^A-Z_\W]+")
+_JOINTS = b"-_."
 _AT_A_WORD = r"(?:(?<![^\W_])|(?<=[a-z0-9])(?=[A-Z])|(?<=\\[nt]))"
 _TO_A_WORD = r"(?=(?:e?s|E?S)?(?:[\W_]|$)|(?<=[a-z0-9])[A-Z])"
 _OPENS_A_NAME = r"(^-*|__|[.:<{(\[]|[,%{] +)$"
@@ -50,9 +51,9 @@ class Spellings:
     def unresolved(self) -> Iterator[tuple[Occurrence, Reason]]:
         index, paths = self._index, set(self._index.paths)
         if is_loose := any(each.is_loose and each.within is None for each in self._binders):
-            word = max(self._words, key=len)
-            for spelling in {word.lower(), word.capitalize(), word.upper()}:
-                paths.update(files_containing(index.snapshot, spelling.encode()))
+            # The pattern takes fifty times as long as this, which every file with a match passes.
+            joined = "".join(self._words).encode().lower().translate(None, _JOINTS)
+            paths.update(files_containing(index.snapshot, lambda data: joined in data.lower().translate(None, _JOINTS)))
         taken = {(each.path, each.start) for each in self._symbol.references}
         untraced: list[tuple[Occurrence, Occurrence, Binder]] = []
         for path in sorted(paths):
