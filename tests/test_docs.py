@@ -86,4 +86,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_demonstration():
     done = subprocess.run([sys.executable, CHECKOUT / "examples" / "demo.py"], capture_output=True, text=True)
-    assert done.returncode == 0 and "refused (stale)" in done.stdout, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("(overwrite)") == 2, done.stdout + done.stderr

@@ -45,12 +45,15 @@ def stale(call: Call, path: str, base: Document | None, advice: str = _READ_AGAI
     current = (call.draft.base if call.draft else call.snapshot).document(path)
     if current is None:
         return Refusal("stale", f"{path} has been deleted or moved. `history` still has its text.").about(path)
+    last = call.store.timeline.periods(call.root.absolute(path), 2)
+    is_own = base and [each.digest for each in last] == [current.digest, base.digest] and last[0].author == call.author
     with call.store.transaction():
         # A tag can outlive the connection that read it, and then stands for the caller's first look.
         if base and not call.store.views.get(call.root.absolute(path), call.author):
             call.show(path, base, Coverage())
         call.show(path, current, Coverage())
     message = f"{path} has {'changed' if base else 'been created'} meanwhile, as the diff shows. {advice}"
+    message += " That change was your own: each write answers with the tag to go on with." * bool(is_own)
     diff = unified(between(path, base, current))
     return Refusal("stale", message, files=[File(path, diff=diff, code="stale", message=message)])
 

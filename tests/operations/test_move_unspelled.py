@@ -137,3 +137,10 @@ def test_a_submodule_that_a_star_import_brings(project):
         "m.py": "from shop import *\ntax.RATE\n",
     }
     unresolved(project, files, {"shop/tax.py": "tax.py"}, ["m.py:2"])
+
+
+def test_a_release_note_in_any_format_only_mentions_a_name(project):
+    project["wait.py"] = "def jitter_for(): ...\n"
+    project["releasenotes/notes/new.yaml"] = "features:\n  - Implement a wait.jitter_for as asked.\n"
+    project.workspace.move(path="wait.py", dest="other.py", at="jitter_for")
+    assert project.workspace.rename(path="other.py", at="#jitter_for", new_name="noise").status == "applied"

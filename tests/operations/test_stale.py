@@ -105,3 +105,12 @@ def test_a_loss_is_forgotten_after_five_minutes(project, monkeypatch):
 
 def test_an_unknown_plan(project):
     assert "Make the call again" in project.refused("not_found", "apply", plan="p0").message
+
+
+def test_a_caller_that_reuses_a_tag_is_told_when_the_change_was_its_own(project):
+    project["a.txt"] = "1\n2\n3\n4\n"
+    edits = [project.section("a.txt", replace(4, 4, "four"))]
+    project.write("a.txt", replace(1, 1, "one"))
+    assert "was your own" in project.refused("stale", "write", edits=edits).message
+    project["a.txt"] = "uno\n2\n3\n4\n"
+    assert "was your own" not in project.refused("stale", "write", edits=edits).message

@@ -17,6 +17,8 @@ _PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt", ".po", ".log", ".
 _PROSE_NAMES = ("README", "CHANGE", "HISTORY", "NEWS", "AUTHORS", "NOTICE", "LICENSE", "PKG-INFO")
 _BUILD_FILES = ("CMakeLists", "requirements")
 _BUILD_RECORDS = (".dist-info", ".egg-info")
+RELEASE_NOTE = re.compile(r"(^|/)(releasenotes/notes|changelog\.d|newsfragments|\.changeset)/")
+"""These speak of the past, in whatever format."""
 _DIRECTIVE = re.compile(
     rb"[ \t]*(//[a-z]+:\w|//[#@] |///? *<|(// *)?#(include|cgo|!)|(#|//|--) *[\w-]+:? [\w-]+ ?=|\.\. [\w-]+:: |--8<--)"
 )

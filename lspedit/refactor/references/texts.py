@@ -7,6 +7,7 @@ from functools import cached_property
 
 from lspedit.documents.search import files_containing
 from lspedit.refactor.model.name_index import is_test
+from lspedit.refactor.model.relocation import RELEASE_NOTE
 from lspedit.refactor.model.symbol import Reason, Symbol
 from lspedit.refactor.references.implicit_uses import reflective_files
 from lspedit.syntax.names.ancestry import Ancestry
@@ -39,7 +40,7 @@ _IN_COMMENT = re.compile(r"""([^'"#]|'[^']*'|"[^"]*")*#""")
 
 def is_prose_file(path: str) -> bool:
     """Whether it is for people alone. A text or a table may be data."""
-    if _BUILT_FOR_PEOPLE.search(path):
+    if _BUILT_FOR_PEOPLE.search(path) or RELEASE_NOTE.search(path):
         return True
     return bool(_PROSE_FILE.search(path)) and (not path.endswith(_MAY_BE_DATA) or bool(_DOCUMENTATION.search(path)))
 
