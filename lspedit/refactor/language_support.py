@@ -100,6 +100,10 @@ class LanguageSupport:
             for each in symbol.other_definitions() if function not in rules.constructors else ():
                 if index.ancestry(each).function_name() == function:
                     yield each, Reason("a call with this keyword may reach this function too")
+        elif symbol.reach == "global" and index.around(symbol.origin)[0].endswith("$") and rules.separate_members:
+            for each in symbol.other_definitions():
+                if each.role == "variable" and each.path != symbol.origin.path:
+                    yield each, Reason("the same variable, if one of the two files includes the other", False)
         elif rules.separate_members and not rules.overloads and symbol.reach == "member":
             for each in symbol.other_definitions():
                 is_anonymous = each.owner is None and each.binding and each.binding.reach == "member"
