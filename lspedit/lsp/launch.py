@@ -8,9 +8,8 @@ import atexit
 import os
 import re
 import shutil
-import tempfile
-import time
 from contextlib import suppress
+from io import FileIO
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,9 +19,9 @@ from lspedit.lsp.listing import as_on_disk
 from lspedit.lsp.uris import uri_of
 from lspedit.settings.folders import private_folder, state_folder
 from lspedit.syntax.names.packages import source_root
+from lspedit.system.locks import Locks
 
-# A process that is killed leaves its servers' folders behind.
-_ABANDONED_SECONDS = 3 * 24 * 3600
+_announced: dict[str, FileIO] = {}
 _NOT_SOURCE = re.compile(r"\..*|node_modules")
 
 
@@ -51,6 +50,8 @@ def launchable(spec: ServerSpec) -> tuple[ServerSpec, str]:
 def remove_data(folder: str) -> None:
     if folder:
         shutil.rmtree(folder, ignore_errors=True)
+    if announcement := _announced.pop(folder, None):
+        announcement.close()
 
 
 def ascii_link(root: str, data: str) -> str | None:
@@ -63,12 +64,16 @@ def ascii_link(root: str, data: str) -> str | None:
 
 
 def _new_folder(server: str) -> str:
-    parent = private_folder(os.path.join(state_folder(), "servers"))
-    for entry in os.scandir(parent):
-        with suppress(OSError):
-            if time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(entry)
-    return tempfile.mkdtemp(prefix=re.sub(r"\W", "-", server) + "-", dir=parent)
+    """A process that is killed leaves its servers' folders behind, so those that nobody announces go first."""
+    parent, locks = private_folder(os.path.join(state_folder(), "servers")), Locks(state_folder())
+    present = set(os.listdir(parent))
+    for abandoned in present.difference(locks.announcements(parent)):
+        remove_data(os.path.join(parent, abandoned))
+    name = re.sub(r"\W", "-", server) + f"-{os.urandom(4).hex()}"
+    folder = os.path.join(parent, name)
+    _announced[folder] = locks.announce(parent)
+    _announced[folder].write(name.encode())
+    return private_folder(folder)
 
 
 def _java_sources(root: str) -> list[str]:

@@ -138,3 +138,16 @@ def test_an_editors_rename_of_a_java_class_is_checked_and_takes_the_file_along(p
     assert set(project.root.rglob("*")) == laid_out
     # The editor's server and the one that checks have a folder each, and neither has imported a build.
     assert running == [{"my project", "jdt.ls-java-project"}] * 2
+
+
+def test_a_servers_folder_goes_once_no_process_has_it(project):
+    require("lua-language-server")
+    lay_out(project, LUA)
+    project.workspace.callers(path="a.lua", at="#ping")
+    servers = project.root.parent / "state" / "servers"
+    (living,) = servers.iterdir()
+    (servers / "left-by-a-killed-process").mkdir()
+    assert project.run("callers", "a.lua#ping").returncode == 0
+    assert list(servers.iterdir()) == [living]
+    project.close()
+    assert not list(servers.iterdir())
