@@ -109,7 +109,7 @@ class Relocation:
     def is_prose(self, path: str, offset: int) -> bool:
         """Whether an offset lies in documentation, a comment or a build's record, where nothing breaks."""
         folder, name = posixpath.split(path)
-        if folder.endswith(_BUILD_RECORDS) or _MAVEN_SITE.search(path):
+        if folder.endswith(_BUILD_RECORDS) or _MAVEN_SITE.search(path) or RELEASE_NOTE.search(path):
             return True
         if self.is_directive(path, offset):
             return False
