@@ -2,6 +2,8 @@
 
 import sys
 
+_MODULES = {"read": "looking", "find": "looking", "write": "changing", "call": "doors"}
+
 
 def main() -> None:
     if sys.argv[1:] == ["hook"]:
@@ -13,7 +15,10 @@ def main() -> None:
     from lspedit.cli.garbage import collecting_rarely
 
     with collecting_rarely():
-        from lspedit.cli import changing, doors, looking, setup, upkeep  # noqa: F401
+        # Each module adds its subcommands as it loads, and only help needs them all.
+        word = "".join(sys.argv[1:2])
+        for module in [_MODULES[word]] if word in _MODULES else ("changing", "doors", "looking", "setup", "upkeep"):
+            __import__(f"lspedit.cli.{module}")
         from lspedit.cli.group import lspedit
         from lspedit.system.signals import unsuspendable
 

@@ -34,10 +34,8 @@ def mcp(as_json: bool) -> None:
     \b
     claude mcp add lspedit -- lspedit mcp
     """
-    # Loaded first, so that the SDK is never searched for garbage.
-    serve = serve_agents
     collect_as_usual()
-    serve(named_root(), as_json)
+    serve_agents(named_root(), as_json)
 
 
 @lspedit.command(context_settings={"allow_interspersed_args": False})

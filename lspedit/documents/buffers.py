@@ -24,9 +24,9 @@ from lspedit.documents.attachment import (
 from lspedit.documents.disk import Outdated, open_file
 from lspedit.documents.root import Root
 from lspedit.results import Refusal
-from lspedit.system.sockets import connect
 from lspedit.text.change import FileChange
 from lspedit.text.document import EMPTY, Document, Edit
+lazy from lspedit.system.sockets import connect
 
 # `serve` gives up on its editor first, and says why.
 _ANSWER_SECONDS = attachment.PROOF_SECONDS + 5

@@ -10,7 +10,7 @@ from typing import Literal
 from lspedit.limits import FILE_BYTES, MEGABYTE
 from lspedit.results import Refusal
 from lspedit.system.errors import attempts
-from lspedit.system.files import system
+from lspedit.system.opening import open_descriptor
 from lspedit.system.paths import is_reserved
 
 
@@ -32,7 +32,7 @@ def open_file(absolute: str, mode: Literal["rb", "r+b"] = "rb", *, follows_links
     """Open a file, waiting while another program holds a lease on it, as a commit does for a moment."""
     for _ in attempts(_LEASE_SECONDS):
         with suppress(BlockingIOError):
-            return FileIO(absolute, mode, opener=partial(system.open_file, follows_links=follows_links))
+            return FileIO(absolute, mode, opener=partial(open_descriptor, follows_links=follows_links))
     raise Refusal("busy", f"Another program keeps {absolute} to itself. Try again when it has let go.")
 
 

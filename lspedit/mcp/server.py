@@ -17,13 +17,13 @@ from lspedit.lsp.uris import canonical
 from lspedit.mcp.pipes import opened_pipes
 from lspedit.mcp.roots import root_for
 from lspedit.mcp.schemas import input_schema
-from lspedit.mcp.sdk import MCPError, Server, ServerRequestContext, stdio_server, types
 from lspedit.mcp.teaching import instructions
 from lspedit.operations.workspace import Workspace
 from lspedit.progress import Progress
 from lspedit.results import Refusal, Result
 from lspedit.service.recording import Recording
 from lspedit.version import __version__
+lazy from lspedit.mcp.sdk import MCPError, Server, ServerRequestContext, stdio_server, types
 
 _HEAVY_CALL_SECONDS = 0.04
 _ROOTS_SECONDS = 3
@@ -129,6 +129,7 @@ async def _open_folders(context: ServerRequestContext[Any]) -> list[str]:
 
 
 def serve(root: str | None, as_json: bool) -> None:
+    # The door starts the background service, which gets ready while the SDK loads.
     door = _Door(root, as_json)
     server = Server(
         "lspedit",
@@ -139,6 +140,8 @@ def serve(root: str | None, as_json: bool) -> None:
     )
     # The SDK's tracing would cost each call time, and could send its arguments elsewhere.
     server.middleware.clear()
+    # Otherwise each full collection would walk all that was imported.
+    gc.freeze()
 
     async def run(pipes: Any) -> None:
         async with stdio_server(pipes, pipes) as (incoming, outgoing):

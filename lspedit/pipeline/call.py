@@ -27,12 +27,12 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
-from lspedit.text.marks import Marks
 from lspedit.text.notebook import is_in_cells
 lazy from lspedit.answers import AnswerLimit
 lazy from lspedit.documents.search import listing
 lazy from lspedit.lsp.servers import Servers
 lazy from lspedit.text.compose import composed
+lazy from lspedit.text.marks import Marks
 
 _FILES_REMEMBERED = 20_000
 

@@ -11,9 +11,9 @@ from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import Renumbering, backward, changed_lines, forward, named_lines
 from lspedit.text.document import readable
-from lspedit.text.unified import unified
 lazy from lspedit.documents.commit.transaction import Committed
 lazy from lspedit.documents.withheld import withheld
+lazy from lspedit.text.unified import unified
 
 _LONGEST_ROW = 400
 _SPANS_NAMED = 5

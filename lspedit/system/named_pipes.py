@@ -14,8 +14,8 @@ from functools import cache
 from typing import Any
 
 from lspedit.system.errors import attempts
+from lspedit.system.opening import open_descriptor
 from lspedit.system.win32 import function
-from lspedit.system.windows import open_file
 
 _PREFIX = "\\\\.\\pipe\\lspedit-"
 _BUFFER_BYTES = 1 << 20
@@ -74,7 +74,7 @@ class Stream:
 
 
 def open_stream(path: str, seconds: float) -> int:
-    with open(open_file(path, os.O_RDONLY), "rb") as file:
+    with open(open_descriptor(path, os.O_RDONLY), "rb") as file:
         name = _PREFIX + file.read().hex()
     access, options = _winapi.GENERIC_READ | _winapi.GENERIC_WRITE, _winapi.FILE_FLAG_OVERLAPPED | _IDENTIFY_ONLY
     for _ in attempts(seconds):

@@ -20,11 +20,6 @@ lease, end_lease, writer_waits = kernel.lease, kernel.end_lease, kernel.writer_w
 flush_together, copy_attributes, birth_time = kernel.flush_together, kernel.copy_attributes, kernel.birth_time
 
 
-def open_file(path: str, flags: int, *, follows_links: bool = True) -> int:
-    """Whatever stands at the path, this does not hang. Raises `BlockingIOError` while the file is leased."""
-    return os.open(path, flags | os.O_NONBLOCK | (0 if follows_links else os.O_NOFOLLOW))
-
-
 def replace(path: str, new: str, backup: str) -> None:
     """Move a file to `backup`, and `new` to its place. Raises `FileExistsError` if a save takes that place first."""
     os.rename(path, backup)

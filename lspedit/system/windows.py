@@ -14,36 +14,19 @@ from collections.abc import Collection, Sequence
 from ctypes.wintypes import DWORD, HANDLE, INT, LPCWSTR, LPVOID
 
 from lspedit.system.errors import patiently
+from lspedit.system.opening import SHARE_ALL, SHARE_DELETE, SHARE_READ, SHARING_VIOLATION
 from lspedit.system.win32 import function
 
 EXCHANGES_OPEN_FILES = False
 
-_SHARE_READ, _SHARE_WRITE, _SHARE_DELETE = 1, 2, 4
-_SHARE_ALL = _SHARE_READ | _SHARE_WRITE | _SHARE_DELETE
-_DELETE, _READ_ATTRIBUTES, _FOLDERS_TOO, _THE_LINK_ITSELF = 0x10000, 0x80, 0x02000000, 0x00200000
-_SHARING_VIOLATION, _CANNOT_REMOVE_OLD, _CANNOT_MOVE_NEW = 32, 1175, (1176, 1177)
+_DELETE, _READ_ATTRIBUTES, _FOLDERS_TOO = 0x10000, 0x80, 0x02000000
+_CANNOT_REMOVE_OLD, _CANNOT_MOVE_NEW = 1175, (1176, 1177)
 _FILE_BASIC_INFO, _UNIX_EPOCH = 0, 116_444_736 * 10**9
 
 _reopen = function("kernel32", "ReOpenFile", HANDLE, DWORD, DWORD, DWORD, returns=HANDLE)
 _replace = function("kernel32", "ReplaceFileW", LPCWSTR, LPCWSTR, LPCWSTR, DWORD, LPVOID, LPVOID)
 _information = function("kernel32", "GetFileInformationByHandleEx", HANDLE, INT, LPVOID, DWORD)
 _leases: dict[int, int] = {}
-
-
-def open_file(path: str, flags: int, *, follows_links: bool = True) -> int:
-    """A reader keeps nobody from saving, renaming or deleting the file. A writer holds it against all of those."""
-    writes = flags & os.O_RDWR
-    access = _winapi.GENERIC_READ | (_winapi.GENERIC_WRITE if writes else 0)
-    sharing, options = _SHARE_READ if writes else _SHARE_ALL, 0 if follows_links else _THE_LINK_ITSELF
-    try:
-        handle = _winapi.CreateFile(path, access, sharing, 0, _winapi.OPEN_EXISTING, options, 0)
-    except PermissionError as error:
-        if error.winerror == _SHARING_VIOLATION:
-            raise BlockingIOError(errno.EAGAIN, error.strerror) from None
-        if os.path.isdir(path):
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR)) from None
-        raise
-    return msvcrt.open_osfhandle(handle, flags)
 
 
 def exchange(first: str, second: str) -> None:
@@ -56,7 +39,7 @@ def replace(path: str, new: str, backup: str) -> None:
     except OSError as error:
         if error.winerror in _CANNOT_MOVE_NEW and os.path.lexists(backup) and os.path.lexists(path):
             raise FileExistsError(errno.EEXIST, error.strerror) from None
-        if error.winerror in (_SHARING_VIOLATION, _CANNOT_REMOVE_OLD, *_CANNOT_MOVE_NEW):
+        if error.winerror in (SHARING_VIOLATION, _CANNOT_REMOVE_OLD, *_CANNOT_MOVE_NEW):
             raise OSError(errno.EBUSY, error.strerror) from None
         raise
 
@@ -66,18 +49,18 @@ def rename_if_free(source: str, destination: str) -> None:
 
 
 def link_to_move(source: str, destination: str) -> None:
-    _winapi.CloseHandle(_winapi.CreateFile(source, _DELETE, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
+    _winapi.CloseHandle(_winapi.CreateFile(source, _DELETE, SHARE_ALL, 0, _winapi.OPEN_EXISTING, 0, 0))
     os.link(source, destination)
 
 
 def lease(descriptor: int, *, against_readers: bool = False) -> bool:
-    """A file that is opened for writing, and so leased `against_readers`, has its lease from `open_file`."""
+    """A file that is opened for writing, and so leased `against_readers`, has its lease from `open_descriptor`."""
     if not against_readers:
         try:
             handle = msvcrt.get_osfhandle(descriptor)
-            _leases[descriptor] = _reopen(handle, _winapi.GENERIC_READ, _SHARE_READ | _SHARE_DELETE, 0)
+            _leases[descriptor] = _reopen(handle, _winapi.GENERIC_READ, SHARE_READ | SHARE_DELETE, 0)
         except OSError as error:
-            if error.winerror == _SHARING_VIOLATION:
+            if error.winerror == SHARING_VIOLATION:
                 raise BlockingIOError(errno.EAGAIN, error.strerror) from None
             return False
     return True
@@ -115,7 +98,7 @@ def birth_time(path: str) -> int | None:
 
 def change_time(path: str) -> int:
     """Python's `st_ctime` is the time of creation here."""
-    handle = _winapi.CreateFile(path, _READ_ATTRIBUTES, _SHARE_ALL, 0, _winapi.OPEN_EXISTING, _FOLDERS_TOO, 0)
+    handle = _winapi.CreateFile(path, _READ_ATTRIBUTES, SHARE_ALL, 0, _winapi.OPEN_EXISTING, _FOLDERS_TOO, 0)
     try:
         _information(handle, _FILE_BASIC_INFO, times := (ctypes.c_int64 * 5)(), ctypes.sizeof(times))
     finally:

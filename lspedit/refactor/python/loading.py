@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from posixpath import dirname
 
 from tree_sitter import Node
@@ -25,7 +25,13 @@ _ALL_OF_IT = "*"
 _HOLDERS = ("if_statement", "try_statement", "with_statement", "for_statement", "while_statement", "block")
 
 
-def loads_of(modules: Modules, path: str, document: Document) -> list[Load]:
+def loads_of(modules: Modules, path: str, document: Document) -> Sequence[Load]:
+    if (known := modules.resolver.loads.get(path)) is None or known[0] != document.digest:
+        known = modules.resolver.loads[path] = document.digest, _loads_of(modules, path, document)
+    return known[1]
+
+
+def _loads_of(modules: Modules, path: str, document: Document) -> list[Load]:
     """A failure inside `try` is the module's own business."""
     loads = [Load(-1, each) for each in modules.packages_of(path)]
     for statement, holder in module_imports(path, document, None):

@@ -10,6 +10,7 @@ from functools import lru_cache, reduce
 from posixpath import basename, dirname, splitext
 from typing import NamedTuple
 
+from lspedit.refactor.model.loading import Load
 from lspedit.refactor.python.statements import ModuleName, Statement
 from lspedit.syntax.names.occurrences import Occurrence
 
@@ -61,6 +62,8 @@ class ImportResolver:
         self.usual_bases = sorted(usual, key=lambda base: (-base.count("/"), base))
         """The folders that are on the module path by convention, the deepest first."""
         self.resolve = lru_cache(_RESOLUTIONS_REMEMBERED)(self._resolve)
+        self.loads: dict[str, tuple[bytes, list[Load]]] = {}
+        """What each file loads, as far as that has been worked out, with the digest of the version that does."""
 
     def has(self, location: str) -> bool:
         return location in self.modules or location in self._folders
