@@ -101,7 +101,7 @@ def every_operation(session, path, function, body, language, pattern, parameters
         session.call("history", "history")
         session.call("undo", "undo", id=change["id"])
         session.call("find a symbol", "find", symbol=function)
-        session.call("find text", "find", text=function[number:])
+        session.call("find text", "find", text=function[number % 2 :])
         reshaping = {"path": path, "at": f"#{function}", "unresolved": "leave"}
         moved = session.call("move", "move", dest=path.replace(".", "_new."), **reshaping)
         session.call("", "undo", id=moved["id"])

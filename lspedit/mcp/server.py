@@ -25,7 +25,7 @@ from lspedit.service.recording import Recording
 from lspedit.version import __version__
 lazy from lspedit.mcp.sdk import MCPError, Server, ServerRequestContext, stdio_server, types
 
-_HEAVY_CALL_SECONDS = 0.04
+_HEAVY_CALL_SECONDS, _HEAVY_CALLS_KEPT, _PAUSE_SECONDS = 0.04, 3, 0.1
 _ROOTS_SECONDS = 3
 # The client's hooks call it. It is not listed, so the model does not see it.
 _HOOK_TOOL = "hook"
@@ -61,6 +61,8 @@ class _Door:
         self._worker, self._opening = ThreadPoolExecutor(max_workers=1), asyncio.Lock()
         # A hook must not wait behind a rename.
         self._hook_worker, self._relay = ThreadPoolExecutor(max_workers=1), Relay(is_lasting=True)
+        self._heavy_calls = 0
+        self._collection: asyncio.TimerHandle | None = None
         if not root:
             with contextlib.suppress(Refusal):
                 self._record(root_for([]))
@@ -105,11 +107,25 @@ class _Door:
             result, text = refusal.result, self._limit.answer(refusal.result)
         finally:
             progress.cancel()
-        if loop.time() - began > _HEAVY_CALL_SECONDS:
-            # A few dead objects can hold large syntax trees, which Python does not count when it decides to collect.
-            loop.call_later(0.002, gc.collect)
+        self._collect_garbage(loop, is_heavy=loop.time() - began > _HEAVY_CALL_SECONDS)
         is_error = result.status == "refused" or (result.status == "partial" and not self._as_json)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    def _collect_garbage(self, loop: asyncio.AbstractEventLoop, is_heavy: bool) -> None:
+        """A few dead objects can hold large syntax trees, which Python does not count when it decides to collect.
+
+        It waits for a pause, so that the next call does not wait for it, unless several heavy calls have had none.
+        """
+
+        def collect() -> None:
+            self._heavy_calls = 0
+            gc.collect()
+
+        if self._collection:
+            self._collection.cancel()
+        self._heavy_calls += is_heavy
+        if self._heavy_calls:
+            self._collection = loop.call_later(_PAUSE_SECONDS * (self._heavy_calls < _HEAVY_CALLS_KEPT), collect)
 
     def _answer(self, workspace: Workspace, tool: str, given: dict[str, Any], progress: Progress) -> tuple[Result, str]:
         rest = self._limit.rest(given.get("paths")) if tool == "read" else None
