@@ -59,6 +59,7 @@ FOUND_BY_NAME = {
         "#Where",
     ),
     "a mangled name": ("class A:\n    def __x(self): ...\nA()._A__x()  # ?\n", "#A.__x"),
+    "a frame's globals": ("import sys\ndef load(): ...\nsys._getframe().f_globals['lo' + 'ad']()  # ?\n", "#load"),
     "globals": ("def do_x(): ...\nglobals()['do_{}'.format('x')]  # ?\n", "#do_x"),
 }
 

@@ -184,5 +184,5 @@ def origins_of(index: NameIndex, analysis: Analysis, pointed_at: Occurrence) -> 
     if target.role == "module" or any(
         index.name in os.path.splitext(location.path)[0].split("/") for location in locations
     ):
-        raise Refusal("invalid", f"{place} is a module. To rename it, use `write` with the op `move_file`.")
+        raise Refusal("invalid", f"{place} is a module. To rename it, use `move` on its file.")
     raise Refusal("not_found", f"{place} has no definition that the server can find. Point at the definition itself.")

@@ -1,13 +1,14 @@
 """Checks a planned rename: that the new name is free wherever it lands, and that no new error follows."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from lspedit.documents.search import files_containing
 from lspedit.pipeline.call import Call
-from lspedit.refactor.analysis import Analysis, open_session
+from lspedit.refactor.analysis import Analysis, FileDiagnostics, open_session
 from lspedit.refactor.diagnostics_check import DiagnosticsCheck
 from lspedit.refactor.model.name_index import NameIndex, place_list
 from lspedit.refactor.model.symbol import Symbol
@@ -44,7 +45,7 @@ def check_rename(
             return [collisions.refusal(colliding)], []
         growth = len(new_name.encode()) - len(symbol.index.name.encode())
         problems = [each for each in check.problems([symbol.index.name]) if not found(misplaced, each.message)]
-        return [], _lost_imports(analysis, importers.values(), growth) + problems
+        return [], _lost_imports(analysis, importers.values(), growth) + problems + _stand_ins(symbol, check.before)
 
     if session and session.speculates:
         return on_server(symbol.analysis)
@@ -70,6 +71,19 @@ def _lost_imports(analysis: Analysis, files: Iterable[list[Occurrence]], growth:
     pairs = zip(imports.values(), analysis.locations("definition", list(imports)), strict=True)
     return [
         Problem(each.path, each.line, message="The import leads nowhere") for each, locations in pairs if not locations
+    ]
+
+
+def _stand_ins(symbol: Symbol, before: FileDiagnostics) -> list[Problem]:
+    """Where code passes one class for another, the server has an error already, and traces calls to the wrong one."""
+    others = (owner.name for each in symbol.other_definitions() if (owner := symbol.index.owner(each)))
+    theirs, ours = set(others) - symbol.class_names(), symbol.class_names()
+    why = f"a class stands in here for another, and only one would get the new name for `{symbol.index.name}`"
+    return [
+        Problem(path, each.line, message=f"{each.message}: {why}")
+        for path, errors in (before.items() if symbol.reach == "member" and theirs else ())
+        for each in errors
+        if each.is_error and (words := set(re.findall(r"\w+", each.message))) & ours and words & theirs
     ]
 
 

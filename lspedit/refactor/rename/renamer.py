@@ -66,7 +66,7 @@ def propose_rename(call: Call, arguments: Rename) -> Proposal:
         change = checked_change(call, analysis.session, server_edit) if analysis.session else Change()
         change = _in_place(change, target, new_name)
         if _has_file_operations(change):
-            raise Refusal("invalid", f"`{target.name}` is a module. To rename it, use `write` with the op `move_file`.")
+            raise Refusal("invalid", f"`{target.name}` is a module. To rename it, use `move` on its file.")
         index = _with_edited_files(index, change)
         edited = edits_by_occurrence(index, change, new_name)
         if not analysis.offers("rename"):
