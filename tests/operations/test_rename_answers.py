@@ -153,7 +153,7 @@ def test_a_file_that_cannot_be_judged_is_named(project):
 
 
 def test_a_write_through_a_hard_link_is_seen(project, tmp_path, monkeypatch):
-    monkeypatch.setattr("lspedit.documents.tree._CLOCK_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr("lspedit.system.watch._CLOCK_TICK_NANOSECONDS", 0)
     project["a.py"], project["b.py"] = "def ping(): ...\n", "x = 1\n"
     for _ in range(2):
         project.workspace.callers(path="a.py", at="#ping")

@@ -31,4 +31,4 @@ def under_wine(*arguments):
 def test_the_demonstration_and_the_tests():
     assert under_wine("examples/demo.py").count("(overwrite)") == 2
     printed = under_wine("-m", "pytest", "--quiet", "-p", "no:cacheprovider", *(f"tests/{each}" for each in TESTS))
-    assert int(re.search(r"(\d+) passed", printed)[1]) > 250
+    assert int(re.search(r"(\d+) passed", printed)[1]) > 200

@@ -71,7 +71,7 @@ def test_in_an_editor(project, stage, scenario):
     files, _, _, outcome, expected = scenario
     lay_out(project, files)
     editor, asked = stage.editor(), marked(files, "MAYBE")
-    reply, questions = rename_in(editor, scenario, ["Rename those too"] * bool(asked))
+    reply, questions = rename_in(editor, scenario, ["Rename those too", "Apply anyway"] * bool(asked))
     if outcome != "applied":
         (question,) = questions
         assert expected.strip() in question if outcome == "collision" else rows_in(question) == set(expected.split())
@@ -79,7 +79,8 @@ def test_in_an_editor(project, stage, scenario):
             "Nothing was renamed." if outcome == "asks" else "Nothing was changed."
         )
         return
-    assert list(map(rows_in, questions)) == [asked] * bool(asked)
+    assert list(map(rows_in, questions[:1])) == [asked] * bool(asked)
+    assert all("a use of a definition that you chose" in each for each in questions[1:])
     edits = {step["textDocument"]["uri"]: step["edits"] for step in reply["result"]["documentChanges"]}
     assert {path: edited(project[path], edits.get(editor.uri(path), [])) for path in files} == renamed(files)
 
