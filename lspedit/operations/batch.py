@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from lspedit.arguments import Actions, Batch, Changing, Step, Write, name_of
 from lspedit.limits import STEPS_PER_BATCH
 from lspedit.operations.dispatch import outcome_of
-from lspedit.pipeline.call import Call, Draft
+from lspedit.pipeline.call import Call
 from lspedit.pipeline.check import GUARDS
+from lspedit.pipeline.draft import Draft
 from lspedit.pipeline.guards import guard_refusals
 from lspedit.pipeline.plans import keep_plan
 from lspedit.pipeline.proposal import Handling, Proposal

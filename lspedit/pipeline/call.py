@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Container
-from itertools import accumulate
 from typing import NamedTuple
 lazy from difflib import get_close_matches
 
@@ -23,7 +22,6 @@ from lspedit.results import Refusal
 from lspedit.settings.configuration import Configuration
 from lspedit.store.store import Store
 from lspedit.system.paths import folded, ignores_case
-from lspedit.text.change import Change, FileChange
 from lspedit.text.coverage import Coverage
 from lspedit.text.diff import edited_lines, line_after
 from lspedit.text.document import Document
@@ -31,7 +29,7 @@ from lspedit.text.notebook import is_in_cells
 lazy from lspedit.answers import AnswerLimit
 lazy from lspedit.documents.search import listing
 lazy from lspedit.lsp.servers import Servers
-lazy from lspedit.text.compose import composed
+lazy from lspedit.pipeline.draft import Draft
 lazy from lspedit.text.marks import Marks
 
 _FILES_REMEMBERED = 20_000
@@ -168,56 +166,6 @@ class Call(Struct):
         if similar:
             return f"Did you mean {', '.join(list(dict.fromkeys(similar))[:3])}?"
         return f"Paths are relative to {os.path.normpath(self.root.spelled('.', self.cwd))}."
-
-
-class Draft:
-    """What the earlier steps of a batch have done. A step costs time only for the files that it touches."""
-
-    def __init__(self, base: Snapshot) -> None:
-        self.base = base
-        """The workspace before the batch."""
-        self.snapshot = base.after(Change())
-        self._by_origin: dict[str, FileChange] = {}
-        self._by_place: dict[str, FileChange] = {}
-        self._spellings: dict[str, str] = {}
-        """Of the files that the steps have made or moved, and of their folders."""
-
-    @property
-    def change(self) -> Change:
-        return Change(tuple(self._by_origin.values()))
-
-    def file(self, path: str) -> FileChange | None:
-        """What has become of the file that now stands at a path."""
-        return self._by_place.get(path)
-
-    def spelled(self, path: str, given_name: str) -> str:
-        """Where case is ignored: a path in the disk's spelling, as the steps so far have left that."""
-        parts = path.split("/")
-        if self.snapshot.drafts.get(path, True) is None and folded(given_name) == folded(parts[-1]):
-            # The name is free now, however it is spelled, though the disk still has the file.
-            parts[-1] = given_name
-            self.snapshot.drafts.setdefault("/".join(parts), None)
-        for length in range(len(parts), 0, -1):
-            if known := self._spellings.get("/".join(parts[:length]).lower()):
-                return "/".join([known, *parts[length:]])
-        return "/".join(parts)
-
-    def add(self, step: Change) -> None:
-        found = (table.get(path) for path in step.outcome() for table in (self._by_origin, self._by_place))
-        earlier = Change(tuple({file.path: file for file in found if file}.values()))
-        for file in earlier.files:
-            del self._by_origin[file.path]
-            self._by_place.pop(file.final_path, None)
-        for file in (each for each in step.files if each.moved_to or each.deleted):
-            self._spellings.pop(file.path.lower(), None)
-        for path in (file.final_path for file in step.files if file.moved_to or file.before is None):
-            self._spellings |= {each.lower(): each for each in accumulate(path.split("/"), "{}/{}".format)}
-        joined = composed(earlier, step)
-        self._by_origin |= {file.path: file for file in joined.files}
-        self._by_place |= {file.final_path: file for file in joined.files if not file.deleted}
-        self.snapshot = self.snapshot.after(joined)
-        for path in earlier.outcome().keys() - joined.outcome().keys():
-            del self.snapshot.drafts[path]
 
 
 def line_now(call: Call, path: str, line: int) -> int:

@@ -9,7 +9,7 @@ lazy import threading
 from msgspec.structs import replace
 
 from lspedit.arguments import Changing, name_of
-from lspedit.documents.commit.transaction import Committed, commit, save_buffers
+from lspedit.documents.commit.transaction import commit, save_buffers
 from lspedit.documents.disk import Outdated
 from lspedit.limits import FILES_PER_CHANGE
 from lspedit.pipeline.call import Call
@@ -56,17 +56,34 @@ def _committed(call: Call, arguments: Changing, proposal: Proposal, change: Chan
     call.progress.stop_if_cancelled()
     operation, restores = name_of(type(arguments)), proposal.handling.restores
     stored, storing = call.snapshot.to_store(change), call.on_stored_files()
-    source = Source(operation, call.door, call.author)
     # What is found belongs to this attempt alone.
     proposal = replace(proposal)
-    with _Meanwhile(partial(find_impact, call, proposal, change), _is_worth_overlapping(proposal, change)) as impact:
-        done = commit(stored, storing.snapshot, call.store, source, restores=restores)
-        return _reported(call, arguments, proposal, change, done, impact)
-
-
-def _is_worth_overlapping(proposal: Proposal, change: Change) -> bool:
-    """A server is shown the text of an edited file, but looks at the disk for one that comes or goes."""
-    return proposal.handling.lists_callers and all(f.before and f.after and not f.moved_to for f in change.files)
+    # A server is shown the text of an edited file, but looks at the disk for one that comes or goes.
+    only_edits = all(file.before and file.after and not file.moved_to for file in change.files)
+    impact = _Meanwhile(partial(find_impact, call, proposal, change), only_edits and proposal.handling.lists_callers)
+    with impact:
+        done = commit(
+            stored, storing.snapshot, call.store, Source(operation, call.door, call.author), restores=restores
+        )
+        result = applied(call, proposal, change, done)
+        # The change has landed, so nothing that fails from here on may read as a refusal.
+        try:
+            with call.store.guarded():
+                if not done.partial:
+                    restored = {file.path for file in change.files if restores}
+                    with call.store.transaction():
+                        record(storing, stored, operation, change_id=done.id, restored=restored)
+                        add_tags(call, proposal, change, result)
+                if proposal.handling.shows_diff:
+                    add_diffs(change, result)
+                if not done.partial:
+                    if arguments.save and (note := save_buffers(change, call.snapshot)):
+                        result.add_note(note)
+                    impact.finish()
+                    add_rows(call, proposal, change, result)
+        except Exception as error:
+            result.add_note(f"The change landed, but this report of it is not whole: {Refusal.of(error).message}")
+        return result
 
 
 class _Meanwhile:
@@ -96,32 +113,6 @@ class _Meanwhile:
             self._work()
         except BaseException as error:
             self._error = error
-
-
-def _reported(
-    call: Call, arguments: Changing, proposal: Proposal, change: Change, done: Committed, impact: _Meanwhile
-) -> Result:
-    operation, restores = name_of(type(arguments)), proposal.handling.restores
-    stored, storing = call.snapshot.to_store(change), call.on_stored_files()
-    result = applied(call, proposal, change, done)
-    # The change has landed, so nothing that fails from here on may read as a refusal.
-    try:
-        with call.store.guarded():
-            if not done.partial:
-                restored = {file.path for file in change.files if restores}
-                with call.store.transaction():
-                    record(storing, stored, operation, change_id=done.id, restored=restored)
-                    add_tags(call, proposal, change, result)
-            if proposal.handling.shows_diff:
-                add_diffs(change, result)
-            if not done.partial:
-                if arguments.save and (note := save_buffers(change, call.snapshot)):
-                    result.add_note(note)
-                impact.finish()
-                add_rows(call, proposal, change, result)
-    except Exception as error:
-        result.add_note(f"The change landed, but this report of it is not whole: {Refusal.of(error).message}")
-    return result
 
 
 def refusal_with_plan(call: Call, arguments: Changing, proposal: Proposal, checked: Checked) -> Refusal:

@@ -47,7 +47,7 @@ from lspedit.text.document import readable
 from lspedit.text.notebook import is_raw
 
 _Pair = tuple[Block, Block | None]
-_TWO_SPELLINGS = "a server cannot tell two spellings of one path apart. Call `problems` afterwards."
+_TWO_SPELLINGS = "Not checked for errors: a server cannot follow a change of case. Call `problems` afterwards."
 _NOT_CALLS = ("import", "original", "listed", "global", "nonlocal")
 
 
@@ -147,13 +147,16 @@ def check_callers(call: Call, change: Change, patience: float | None) -> Impact:
     for definition in definitions_changed_by(change):
         definitions.setdefault(definition.old.rules.name, []).append(definition)
     before, started = _as_before(call.snapshot, change), time.monotonic()
+    if any(map(call.root.is_respelling, change.files)):
+        samples = ((each[0].old.occurrence.path, each) for each in definitions.values() if each)
+        return _joined(
+            [_impact(change, path, each, Analysis(before, None)) for path, each in samples], [_TWO_SPELLINGS]
+        )
     impacts, notes = [], []
     for name, changed in definitions.items():
         left = None if patience is None else max(patience - (time.monotonic() - started), 0)
         path = changed[0].old.occurrence.path if changed else written[name][0]
         try:
-            if any(map(call.root.is_respelling, change.files)):
-                raise Refusal("no_server", _TWO_SPELLINGS)
             if changed or (patience is None and (rules := code_rules(path)) and rules.nodes.calls):
                 with open_session(call, path, left) as session:
                     impacts.append(_impact(change, path, changed, Analysis(before, session)))
@@ -162,13 +165,13 @@ def check_callers(call: Call, change: Change, patience: float | None) -> Impact:
         except Refusal as refusal:
             if patience is None and changed and refusal.code != "no_server":
                 raise
-            cause = (
-                f"there is no {name} server."
-                if refusal.code == "no_server" and refusal.message != _TWO_SPELLINGS
-                else refusal.message
-            )
+            cause = f"there is no {name} server." if refusal.code == "no_server" else refusal.message
             notes.append(f"Not checked for errors: {cause}")
             impacts += [_impact(change, path, changed, Analysis(before, None))] if changed else []
+    return _joined(impacts, notes)
+
+
+def _joined(impacts: list[Impact], notes: list[str]) -> Impact:
     return Impact(
         [row for each in impacts for row in each.callers],
         [row for each in impacts for row in each.problems],
