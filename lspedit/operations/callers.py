@@ -6,6 +6,7 @@ from lspedit.refactor.analysis import analysis_for
 from lspedit.refactor.callers.silent_breaks import relatives_of
 from lspedit.refactor.callers.verdicts import Judgement, caller_rows, judgements_of, paths_of, usages
 from lspedit.refactor.references.target import find_target, origins_of
+from lspedit.refactor.references.texts import TextClassifier
 from lspedit.results import Result
 
 
@@ -18,6 +19,12 @@ def run(call: Call, arguments: Callers) -> Result:
         judgements = judgements_of(found, analysis.diagnostics(paths_of(found)), is_changed=False)
         relatives = relatives_of(found[0].symbol)
         judgements |= dict.fromkeys(relatives, Judgement("ok", "an override, an implementation or a base of it"))
+        scripted = (
+            filter(TextClassifier(found[0].symbol).is_in_script, index.texts())
+            if target.rules.strings.interpreters
+            else ()
+        )
+        judgements |= dict.fromkeys(scripted, Judgement("unknown", "in a script that the server does not read"))
     if absence:
         judgements = {use: Judgement("unknown", judgement.reason) for use, judgement in judgements.items()}
     message = absence.message if absence else None if judgements else f"Nothing in the project uses `{target.name}`."

@@ -25,7 +25,8 @@ def _is_local(each: Occurrence | None) -> bool:
 class DuckTypedSupport(LanguageSupport):
     def _kind(self, each: Occurrence) -> tuple[bool, bool]:
         """Names of different kinds are never one symbol."""
-        return each.role in _MEMBERS, self.index.ancestry(each).leaf.type in self.index.rules.nodes.variables
+        is_variable = each.role == "macro" or self.index.ancestry(each).leaf.type in self.index.rules.nodes.variables
+        return each.role in _MEMBERS, is_variable
 
     def correct_definitions(self) -> None:
         """A server follows a value to where it came from, under whatever name."""
@@ -72,3 +73,12 @@ class DuckTypedSupport(LanguageSupport):
     def may_be_captured(self, after: NameIndex, renamed: Set[Occurrence]) -> list[Occurrence]:
         kind = self._kind(self.symbol.origin)[0]
         return [each for each in super().may_be_captured(after, renamed) if (each.role in _MEMBERS) == kind]
+
+    def other_takers(self, after: NameIndex, renamed: Set[Occurrence]) -> list[Occurrence]:
+        """In Bash a function sees its caller's local variables, so no two variables of a script are safely apart."""
+        variables, touched = self.index.rules.nodes.variables, {each.path for each in renamed}
+        if not self._kind(self.symbol.origin)[1]:
+            return []
+        others = [each for each in after.code if each.path in touched and each not in renamed]
+        others = [each for each in others if after.ancestry(each).leaf.type in variables]
+        return [each for each in others if not (_is_local(each) and _is_local(self.symbol.origin))]

@@ -162,6 +162,30 @@ class LanguageSupport:
         touched = {each.path for each in renamed} - aliased
         return [each for each in after.code if each.path in touched and each.role != "shorthand"]
 
+    def other_takers(self, after: NameIndex, renamed: Set[Occurrence]) -> list[Occurrence]:
+        """What has the new name already, in a way that no definition of a use shows. The server has the new texts."""
+        symbol, snapshot = self.symbol, after.snapshot
+        if not after.rules.ignores_case or not (symbol.is_class or self.index.is_function(symbol.origin)):
+            return []
+        word, touched = (
+            re.compile(rb"(?i)(?<![\w$])%b\b" % re.escape(after.name.encode())),
+            {each.path for each in renamed},
+        )
+        paths = files_containing(snapshot, word.search, after.is_same_language)
+        spellings = (
+            (path, each) for path in paths for each in {*map(readable, word.findall(after.document(path).data))}
+        )
+        alike = (each for path, name in spellings for each in find_occurrences(path, after.document(path), name))
+        related = {path for path, _ in symbol.hierarchy.bases}
+
+        def takes_it(each: Occurrence) -> bool:
+            if symbol.reach == "member":
+                return each.role == "field" and each.path in related and after.is_function(each)
+            is_imported = symbol.is_class and each.path in touched and re.match(r"use\b", after.around(each)[0])
+            return bool(is_imported) or (each.role == "definition" and each.path in touched)
+
+        return [each for each in alike if each not in renamed and each.role not in TEXT and takes_it(each)]
+
     def plain_importers(self, edited: Collection[Occurrence], new_name: str) -> dict[str, list[Occurrence]]:
         """The files in which a rename can break only the import, with what it renames there."""
         return {}

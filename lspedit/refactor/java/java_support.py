@@ -1,12 +1,13 @@
 """Answers for a Java symbol, where methods of one name are told apart by the types of their parameters."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from lspedit.documents.search import files_containing
 from lspedit.refactor.analysis import Location
 from lspedit.refactor.java.package_move import package_references
 from lspedit.refactor.language_support import LanguageSupport
+from lspedit.refactor.model.name_index import NameIndex
 from lspedit.refactor.model.relocation import Reference, Relocation
 from lspedit.refactor.model.symbol import Reason
 from lspedit.syntax.names.calls import arguments_at, parameter_types
@@ -63,6 +64,15 @@ class JavaSupport(LanguageSupport):
         for each in self.symbol.other_definitions() if self.symbol.reach != "local" else ():
             if each.path != origin.path and full_name(each) == full_name(origin):
                 yield each, reason
+
+    def other_takers(self, after: NameIndex, renamed: Set[Occurrence]) -> list[Occurrence]:
+        """A method that comes to override one of a library, whose source is not there to be searched."""
+        methods = [each for each in renamed if each.declares and after.is_function(each)]
+        return [
+            each
+            for each, above in self.analysis.locate("declaration", methods).items()
+            if any(one.is_outside for one in above)
+        ]
 
     def unnamed_calls(self) -> Iterator[Occurrence]:
         """`this(…)`, `super(…)`, an enum's constants, and the constructors that call it without saying so."""

@@ -42,6 +42,8 @@ class BuiltName(NamedTuple):
 
 
 def implicit_uses(symbol: Symbol, new_name: str) -> Iterator[tuple[Occurrence, Reason]]:
+    if any(re.fullmatch(each, new_name) for each in symbol.index.rules.conventions.implicit):
+        yield symbol.origin, Reason(f"`{new_name}` is a name that the language itself uses")
     if symbol.reach == "local":
         yield from _gathered_keywords(symbol, new_name) if symbol.is_parameter else ()
         return

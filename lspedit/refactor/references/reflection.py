@@ -175,7 +175,9 @@ class _Finder:
     def _near(self) -> set[str]:
         """The files that hold the symbol, or name one of its owners."""
         index, near = self._index, {each.path for each in self._symbol.references}
-        for name in self._owners:
+        # A table that a module returns goes by whatever name each of its users gives it.
+        modules = {index.module_name(self._symbol.origin.path)} if self._rules.duck_typed else set()
+        for name in self._owners | modules:
             word = re.compile(rb"\b%s\b" % re.escape(name.encode()))
             paths = files_containing(index.snapshot, name.encode(), index.is_same_language)
             near.update(path for path in paths if word.search(index.document(path).data))
@@ -196,6 +198,7 @@ class _Finder:
                 # A record may lie inside any other, and then goes wherever that goes.
                 rule = self._rules.reflections[site.rule]
                 is_for_records = rule.is_deep and bool(self._rules.selves) and not is_test(path)
+                is_for_records = is_for_records or (rule.is_anywhere and not is_test(path))
                 is_for_classes = rule.is_stored and symbol.is_class and not is_test(path)
                 is_near = path in near or is_own_module or site.function in called or is_for_records or is_for_classes
                 if is_near and self._applies(rule):

@@ -86,7 +86,21 @@ class TextClassifier:
         if code_rules(each.path):
             is_use = each.role == "string" and (self._is_qualified(before) or found(r"\bimport [\w, ]*$", before))
             return Reason("its dotted path or its import, in another language") if is_use else None
+        if self.is_in_script(each):
+            return Reason("in a script that the server does not read", self._is_unique)
         return self._in_other_file(each.path, before, after)
+
+    def is_in_script(self, each: Occurrence) -> bool:
+        """In code of the language that has no suffix to show it: by its `#!` line, or because a script loads it."""
+        if code_rules(each.path) or self._index.around(each)[0].lstrip().startswith(("#", "//", "--")):
+            return False
+        first, name = self._line(each.path, 1), re.escape(os.path.basename(each.path))
+        if first.startswith("#!"):
+            return found(self._strings.interpreters, first)
+        loading = rf"(^|[\s;&])(source|\.) .*\b{name}\b"
+        return bool(self._strings.expansion) and any(
+            found(loading, self._index.document(path).text) for path in self._index.by_path
+        )
 
     def _as_file_name(self, each: Occurrence, after: str) -> Reason | None:
         is_named = after.startswith((os.path.splitext(self._symbol.origin.path)[1], ".class"))

@@ -111,7 +111,9 @@ class _Collisions:
         holding = NameIndex(snapshot, before.rules, new_name, nearby)
         self._members = symbol.hierarchy.members_named(new_name) if symbol.reach == "member" else []
         # A library's member of the new name may take a call over, where the server is what binds it.
-        may_be_taken = symbol.kind == "method" and not before.rules.complete_scopes
+        may_be_taken = not before.rules.complete_scopes and (
+            symbol.kind == "method" or before.rules.overloads or before.rules.ignores_case
+        )
         paths = holding.by_path.keys() | changed if holding.code or may_be_taken else ()
         self._index = NameIndex(snapshot.after(change), before.rules, new_name, paths)
         written = {place for file in change.files for place in _written(file.path, file.edits, new_name.encode())}
@@ -124,8 +126,10 @@ class _Collisions:
 
     def by_server(self, analysis: Analysis) -> list[Occurrence]:
         """The uses that the rename has captured or shadowed, by a server that has been shown it."""
-        asked = support_for(self._symbol).may_be_captured(self._index, self._renamed)
-        if not asked:
+        support, rules = support_for(self._symbol), self._index.rules
+        if takers := support.other_takers(self._index, self._renamed):
+            return takers
+        if not (asked := support.may_be_captured(self._index, self._renamed)):
             return []
         analysis.show({each.path for each in asked})
         after, colliding = Symbol(self._index, analysis, asked[0]), []
@@ -137,12 +141,22 @@ class _Collisions:
                 colliding.append(crossed[0] if each in self._renamed else each)
             elif (
                 each in self._renamed
-                and each.role == "member"
+                and (each.role == "member" or rules.overloads)
                 and locations
                 and all(one.is_outside for one in locations)
+            ) or (
+                each in self._renamed
+                and rules.ignores_case
+                and any(one.is_outside for one in locations)
+                and not self._is_namespaced()
             ):
                 colliding.append(each)
         return colliding
+
+    def _is_namespaced(self) -> bool:
+        """Outside a namespace, a function or class cannot share its name with one of the language."""
+        origin = self._symbol.origin
+        return origin.role != "definition" or found(r"\bnamespace\s+\w", self._symbol.index.document(origin.path).text)
 
     def refusal(self, colliding: list[Occurrence]) -> Refusal:
         own = [each for each in colliding if not os.path.isabs(each.path)]

@@ -23,6 +23,7 @@ _BINDING = DECLARING | {"import"}
 _BARE = _BINDING | {"name", "global", "nonlocal", "listed"}
 _QUOTED = re.compile("string|heredoc|regex|char_literal|rune")
 _PROSE = re.compile("comment|text$")
+_LEAD_BYTES = 200
 _ESCAPES = (b"\\n", b"\\t", b"\\r")
 
 
@@ -104,6 +105,8 @@ def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
     if _PROSE.search(leaf.type) or role == "comment":
         return "comment"
     exact = (leaf.start_byte, leaf.end_byte) == (ancestry.offset, ancestry.offset + len(word))
+    if _is_expanded_as_text(ancestry, document):
+        return "macro"
     if leaf.is_named and _QUOTED.search(leaf.type):
         if found(
             ancestry.rules.strings.interpolation, readable(document.data[max(ancestry.offset - 2, 0) : ancestry.offset])
@@ -124,6 +127,14 @@ def _role(ancestry: Ancestry, document: Document, word: bytes) -> Role | None:
         return "definition" if block.name_start == ancestry.offset else "name"
     before = document.data[max(ancestry.offset - 2, 0) : ancestry.offset]
     return role or ("member" if before.endswith((b".", b"->")) and before != b".." else "name")
+
+
+def _is_expanded_as_text(ancestry: Ancestry, document: Document) -> bool:
+    """Whether the word stands where the language reads a variable and its grammar sees plain text."""
+    if not ancestry.rules.strings.expansion or ancestry.leaf.type in ancestry.rules.nodes.variables:
+        return False
+    start = max(document.line_start(document.line_at(ancestry.offset)), ancestry.offset - _LEAD_BYTES)
+    return bool(found(ancestry.rules.strings.expansion, readable(document.data[start : ancestry.offset])))
 
 
 def _is_aliased_to_itself(ancestry: Ancestry) -> bool:

@@ -108,6 +108,10 @@ class Strings(_Table, frozen=True):
     """A string that may be part of a name, with its content as the group."""
     interpolation: str = ""
     """The text before a word that makes it code, where the grammar takes it for part of a string."""
+    expansion: str = ""
+    """The start of a line up to a word that may be expanded as a variable, though the grammar sees only text."""
+    interpreters: str = ""
+    """The programs that, in a `#!` line, make a file without a suffix a script of this language."""
     are_names: bool = False
     """Whether any string that is not a sentence may be a way to call or to fetch what it spells."""
 
@@ -145,6 +149,8 @@ class Conventions(_Table, frozen=True):
     """Names that mean something else inside a class."""
     special_members: list[str] = []
     """Members that change how their object behaves, merely by being there."""
+    implicit: list[str] = []
+    """Names that the language itself declares or reads, even inside a function."""
     bound_by_name: str = ""
     """Text on the line of a declaration that has the language, or another program, find it by its name."""
     overriding: str = ""
@@ -170,6 +176,8 @@ class Reflection(_Table, frozen=True):
     """Whether it goes through all names, so that a test of their prefix may follow."""
     is_stored: bool = False
     """Whether the names were written down by an earlier run."""
+    is_anywhere: bool = False
+    """Whether it counts even in a file that does not name the member's class."""
     is_deep: bool = False
     """Whether it also reaches the members of the object's members."""
 
