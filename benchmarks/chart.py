@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-LEFT, WIDTH, ROW_HEIGHT, TOP = 300, 430, 30, 40
-LEAST, MOST = 0.3, 300
+LEFT, WIDTH, ROW_HEIGHT, TOP = 350, 430, 30, 40
+LEAST, MOST = 0.1, 300
 
 
 def position(ratio):
@@ -26,7 +26,7 @@ def draw(rows, file):
         start, end = sorted([position(1), position(ratio)])
         colour = "#2f7d5b" if ratio >= row.goal else "#d08a2b"
         parts += [
-            text(LEFT - 10, y + 19, f"{row.work} ({row.peer})", "end"),
+            text(LEFT - 10, y + 19, f"{row.work} ({row.peer})".replace("`", ""), "end"),
             f'<rect x="{start:.0f}" y="{y + 6}" width="{end - start:.0f}" height="18" fill="{colour}"/>',
             f'<path d="M{position(row.goal):.0f} {y + 2}v26" stroke="#000" stroke-width="2"/>',
             text(max(end, position(row.goal)) + 6, y + 19, f"{ratio:.1f}×"),
