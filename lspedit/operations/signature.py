@@ -3,7 +3,7 @@
 from lspedit.arguments import Signature
 from lspedit.pipeline.call import Call
 from lspedit.pipeline.proposal import Proposal
-from lspedit.refactor.signature.changer import propose_signature
+from lspedit.refactor.signature.request import propose_signature
 
 
 def run(call: Call, arguments: Signature) -> Proposal:

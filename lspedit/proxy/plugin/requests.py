@@ -26,7 +26,7 @@ from lspedit.syntax.blocks.find import find_blocks
 from lspedit.system.paths import real_path
 from lspedit.text.coverage import Coverage
 from lspedit.text.document import readable
-lazy from lspedit.refactor.signature.changer import values_needed
+lazy from lspedit.refactor.signature.request import values_needed
 
 PREFIX = "lspedit/"
 _CHANGES_COMPARED = 50
