@@ -153,8 +153,9 @@ class Intent(Struct, dict=True):
             with about(step.path, missing_is_outdated=False):
                 for name in (step.unfinished, step.withdrawn, step.aside):
                     if status := swap.status_of(name):
-                        if name != step.unfinished and status.st_nlink == 1 and _rescue(step, name, store):
-                            rescued += [step.path] * (not isinstance(step, Respell))
+                        is_rescued = name != step.unfinished and status.st_nlink == 1 and _rescue(step, name, store)
+                        if is_rescued and not isinstance(step, Respell):
+                            rescued.append(step.path)
                         patiently(os.unlink, name)
         return rescued
 

@@ -158,18 +158,16 @@ class _Finder:
             holders = (outer.node.child_by_field_name("name") for outer in self._index.ancestry(each).ancestors[:-1])
             names |= {name for name in [*filter(None, map(text_of, holders))][-1:] if each.owner is None}
             if self._rules.duck_typed:
-                # A table goes by the words before the `=` or the parameters of the statement that fills it.
-                ancestors = reversed(self._index.ancestry(each).ancestors)
-                statement = next(
-                    (one.node for one in ancestors if one.node.type.endswith(("statement", "declaration"))), None
-                )
-                names |= {*re.findall(r"\w+", re.split(r"[=(]", text_of(statement))[0])} - {
-                    "function",
-                    "self",
-                    self._index.name,
-                }
+                names |= self._table_names(each)
             names |= {label for label in (each.binding.labels[-1:] if each.binding else ()) if isinstance(label, str)}
         return names
+
+    def _table_names(self, member: Occurrence) -> set[str]:
+        """A table goes by the words before the `=` or the parameters of the statement that fills it."""
+        nodes = (each.node for each in reversed(self._index.ancestry(member).ancestors))
+        statement = next((node for node in nodes if node.type.endswith(("statement", "declaration"))), None)
+        head = re.split(r"[=(]", text_of(statement))[0]
+        return set(re.findall(r"\w+", head)) - {"function", "self", self._index.name}
 
     @cached_property
     def _near(self) -> set[str]:
@@ -197,8 +195,7 @@ class _Finder:
                 is_own_module = symbol.reach == "global" and site.receiver.rpartition(".")[2] in self._owners
                 # A record may lie inside any other, and then goes wherever that goes.
                 rule = self._rules.reflections[site.rule]
-                is_for_records = rule.is_deep and bool(self._rules.selves) and not is_test(path)
-                is_for_records = is_for_records or (rule.is_anywhere and not is_test(path))
+                is_for_records = ((rule.is_deep and self._rules.selves) or rule.is_anywhere) and not is_test(path)
                 is_for_classes = rule.is_stored and symbol.is_class and not is_test(path)
                 is_near = path in near or is_own_module or site.function in called or is_for_records or is_for_classes
                 if is_near and self._applies(rule):
